@@ -1,0 +1,101 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apimachinery/pkg/util/wait"
+)
+
+const cleanupTimeout = 5 * time.Second
+
+// patience spans about 25 seconds, which outlasts the restart of an API server.
+var patience = wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Jitter: 0.1, Steps: 10}
+
+// Transient reports whether trying again may succeed. After such an error, a write may or may not have happened.
+func Transient(err error) bool {
+	var status apierrors.APIStatus
+	if errors.As(err, &status) {
+		code := status.Status().Code
+		return code == http.StatusTooManyRequests || code >= http.StatusInternalServerError
+	}
+	var network *net.OpError
+	return errors.As(err, &network) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
+		utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err)
+}
+
+// Retry repeats a write after a transient error or a conflict, so the write must be safe to repeat.
+// Reads need no such help: a Client repeats them by itself.
+func Retry(ctx context.Context, write func() error) error {
+	return retryOn(ctx, func(err error) bool { return Transient(err) || apierrors.IsConflict(err) }, write)
+}
+
+// RetryTransient is Retry for a write with a precondition, whose conflict is an answer.
+func RetryTransient(ctx context.Context, write func() error) error {
+	return retryOn(ctx, Transient, write)
+}
+
+func retryOn(ctx context.Context, retriable func(error) bool, attempt func() error) error {
+	var last error
+	err := wait.ExponentialBackoffWithContext(ctx, patience, func(context.Context) (bool, error) {
+		last = attempt()
+		return last == nil || !retriable(last), nil
+	})
+	if last != nil {
+		return last
+	}
+	return err
+}
+
+// CleanupContext gives a few seconds for tidying up, even after a timeout or Ctrl-C.
+func CleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
+}
+
+// readRetrier repeats GET requests that meet a server error or a lost connection.
+type readRetrier struct {
+	next http.RoundTripper
+	// reached stays false for a server that never answered, so that a wrong address fails at once.
+	reached atomic.Bool
+}
+
+func retryReads(next http.RoundTripper) http.RoundTripper { return &readRetrier{next: next} }
+
+func (r *readRetrier) WrappedRoundTripper() http.RoundTripper { return r.next }
+
+func (r *readRetrier) RoundTrip(request *http.Request) (*http.Response, error) {
+	backoff := patience
+	for {
+		response, err := r.next.RoundTrip(request)
+		if err == nil {
+			r.reached.Store(true)
+		}
+		if request.Method != http.MethodGet || backoff.Steps <= 1 || !r.worthRepeating(response, err, patience.Steps-backoff.Steps) {
+			return response, err
+		}
+		if err == nil {
+			_ = response.Body.Close()
+		}
+		select {
+		case <-request.Context().Done():
+			return nil, context.Cause(request.Context())
+		case <-time.After(backoff.Step()):
+		}
+	}
+}
+
+func (r *readRetrier) worthRepeating(response *http.Response, err error, repeats int) bool {
+	if err != nil {
+		return r.reached.Load() && Transient(err)
+	}
+	// Some server errors last, such as those of a dead kubelet or API extension, so these get under a second.
+	const maxRepeats = 4
+	return response.StatusCode >= http.StatusInternalServerError && repeats < maxRepeats
+}

@@ -1,0 +1,224 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
+)
+
+const (
+	pageSize     = 500
+	relistPeriod = 200 * time.Millisecond
+	groupIndex   = "group"
+)
+
+// Object is any API object: typed, unstructured or metadata only.
+type Object interface {
+	metav1.Object
+	runtime.Object
+}
+
+// Source is a typed, dynamic or metadata client for one resource.
+type Source[L runtime.Object] interface {
+	List(ctx context.Context, options metav1.ListOptions) (L, error)
+	Watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error)
+}
+
+// Query selects objects of type T.
+type Query[T Object] struct {
+	Labels, Fields string
+	// Trim, if set, drops what the caller does not need of each object, to bound memory on large clusters.
+	Trim func(T)
+	// GroupBy, if set, gives the key under which View.Group finds an object.
+	GroupBy func(T) string
+}
+
+// Named selects one object by name.
+func Named[T Object](name string) Query[T] {
+	return Query[T]{Fields: fields.OneTermEqualSelector("metadata.name", name).String()}
+}
+
+func (q Query[T]) narrow(options metav1.ListOptions) metav1.ListOptions {
+	options.LabelSelector, options.FieldSelector = q.Labels, q.Fields
+	return options
+}
+
+func (q Query[T]) keep(object runtime.Object) (T, error) {
+	typed, ok := object.(T)
+	if !ok {
+		return typed, fmt.Errorf("the server sent a %T where a %T was expected", object, typed)
+	}
+	typed.SetManagedFields(nil)
+	if q.Trim != nil {
+		q.Trim(typed)
+	}
+	return typed, nil
+}
+
+// List returns the selected objects, fetched in pages and without their managed fields.
+func List[T Object, L runtime.Object](ctx context.Context, source Source[L], query Query[T]) ([]T, error) {
+	objects, _, err := listPages(ctx, source, query)
+	return objects, err
+}
+
+func listPages[T Object, L runtime.Object](ctx context.Context, source Source[L], query Query[T]) (objects []T, version string, err error) {
+	options := query.narrow(metav1.ListOptions{Limit: pageSize})
+	for {
+		page, err := source.List(ctx, options)
+		if err != nil {
+			return nil, "", err
+		}
+		if err := meta.EachListItem(page, func(item runtime.Object) error {
+			object, err := query.keep(item)
+			objects = append(objects, object)
+			return err
+		}); err != nil {
+			return nil, "", err
+		}
+		position, err := meta.ListAccessor(page)
+		if err != nil {
+			return nil, "", err
+		}
+		if options.Continue = position.GetContinue(); options.Continue == "" {
+			return objects, position.GetResourceVersion(), nil
+		}
+	}
+}
+
+// View is a live copy of the selected objects. Callers must not change what it returns.
+type View[T Object] struct{ store cache.Indexer }
+
+// Watch starts a View. It survives dropped connections, server errors and expired resource versions.
+func Watch[T Object, L runtime.Object](watcher *Watcher, source Source[L], query Query[T]) *View[T] {
+	indexers := cache.Indexers{}
+	if query.GroupBy != nil {
+		indexers[groupIndex] = func(object any) ([]string, error) { return []string{query.GroupBy(object.(T))}, nil }
+	}
+	view := &View[T]{store: cache.NewIndexer(cache.MetaNamespaceKeyFunc, indexers)}
+	watcher.announce(+1)
+	go func() {
+		everSynced := false
+		wait.UntilWithContext(watcher.ctx, func(ctx context.Context) {
+			version, err := fill(ctx, view, source, query)
+			if err == nil {
+				if everSynced {
+					watcher.Wake()
+				} else {
+					everSynced = true
+					watcher.announce(-1)
+				}
+				err = follow(ctx, view, source, query, version, watcher.Wake)
+			}
+			expired := apierrors.IsResourceExpired(err) || apierrors.IsGone(err)
+			if passing := everSynced && Transient(err); err != nil && !expired && !passing {
+				watcher.stop(err)
+			}
+		}, relistPeriod)
+	}()
+	return view
+}
+
+func fill[T Object, L runtime.Object](ctx context.Context, view *View[T], source Source[L], query Query[T]) (string, error) {
+	objects, version, err := listPages(ctx, source, query)
+	if err != nil {
+		return "", err
+	}
+	items := make([]any, len(objects))
+	for i, object := range objects {
+		items[i] = object
+	}
+	return version, view.store.Replace(items, version)
+}
+
+func follow[T Object, L runtime.Object](ctx context.Context, view *View[T], source Source[L], query Query[T], version string, changed func()) error {
+	stream, err := watchtools.NewRetryWatcherWithContext(ctx, version, &cache.ListWatch{
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			events, err := source.Watch(ctx, query.narrow(options))
+			// The retrying watcher gives up on an expired version only when that arrives as an event.
+			if status, ok := err.(*apierrors.StatusError); ok && (apierrors.IsResourceExpired(err) || apierrors.IsGone(err)) { //nolint:errorlint // Clients return it unwrapped.
+				expiry := watch.NewRaceFreeFake()
+				expiry.Error(&status.ErrStatus)
+				return expiry, nil
+			}
+			return events, err
+		},
+	})
+	if err != nil {
+		return err
+	}
+	defer stream.Stop()
+	for event := range stream.ResultChan() {
+		if event.Type == watch.Error {
+			return apierrors.FromObject(event.Object)
+		}
+		object, err := query.keep(event.Object)
+		if err != nil {
+			return err
+		}
+		record := view.store.Update
+		if event.Type == watch.Deleted {
+			record = view.store.Delete
+		}
+		if err := record(object); err != nil {
+			return err
+		}
+		changed()
+	}
+	return nil
+}
+
+// Get returns one object. The namespace is "" for an object that has none.
+func (v *View[T]) Get(namespace, name string) (object T, found bool) {
+	item, _, _ := v.store.GetByKey(cache.NewObjectName(namespace, name).String())
+	object, found = item.(T)
+	return object, found
+}
+
+// List returns every object, ordered by namespace and name.
+func (v *View[T]) List() []T { return sorted[T](v.store.List()) }
+
+// Group returns the objects for which the query's GroupBy gave this key.
+func (v *View[T]) Group(key string) []T {
+	items, _ := v.store.ByIndex(groupIndex, key)
+	return sorted[T](items)
+}
+
+func sorted[T Object](items []any) []T {
+	objects := make([]T, len(items))
+	for i, item := range items {
+		objects[i] = item.(T)
+	}
+	slices.SortFunc(objects, func(a, b T) int {
+		return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
+	})
+	return objects
+}
+
+// Await watches one object until done accepts it, and returns it as last seen. While it does not exist, done gets nil.
+func Await[T Object, L runtime.Object](ctx context.Context, source Source[L], name string, done func(T) (bool, error)) (T, error) {
+	watcher := NewWatcher(ctx)
+	defer watcher.Stop()
+	view := Watch(watcher, source, Named[T](name))
+	var last T
+	err := watcher.Until(ctx, func() (bool, error) {
+		var absent T
+		last = absent
+		for _, object := range view.List() {
+			last = object
+		}
+		return done(last)
+	})
+	return last, err
+}
