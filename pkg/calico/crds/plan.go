@@ -1,0 +1,126 @@
+package crds
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/kubestead/kubestead/pkg/kube"
+)
+
+// Plan names the definitions that differ from the cluster's.
+type Plan struct {
+	Create []string `json:"create,omitempty"`
+	Update []string `json:"update,omitempty"`
+	// Newer ones come from a later Calico, and stay as they are.
+	Newer []string `json:"newer,omitempty"`
+}
+
+// Changed reports whether Apply would write anything.
+func (p Plan) Changed() bool { return len(p.Create)+len(p.Update) > 0 }
+
+// Installed returns the metadata of every CustomResourceDefinition in the cluster, by name.
+func Installed(ctx context.Context, client *kube.Client) (map[string]*metav1.PartialObjectMetadata, error) {
+	list, err := kube.List(ctx, client.Metadata.Resource(Resource), kube.Query[*metav1.PartialObjectMetadata]{})
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the CustomResourceDefinitions: %w", err)
+	}
+	installed := make(map[string]*metav1.PartialObjectMetadata, len(list))
+	for _, crd := range list {
+		installed[crd.Name] = crd
+	}
+	return installed, nil
+}
+
+// Compare plans what brings the cluster's definitions up to Version.
+func Compare(ctx context.Context, client *kube.Client) (Plan, error) {
+	var plan Plan
+	installed, err := Installed(ctx, client)
+	if err != nil {
+		return plan, err
+	}
+	if installed["ippools.projectcalico.org"] != nil && installed["ippools."+Group] == nil {
+		return plan, errors.New("this cluster keeps Calico's data in the native projectcalico.org/v3 CRDs. " +
+			"Adding the " + Group + " ones would point Calico at an empty datastore, so manage it with the tool that installed it")
+	}
+	ours := version.MustParseGeneric(Version)
+	var unmarked []string
+	for _, name := range Names() {
+		live := installed[name]
+		if live == nil {
+			plan.Create = append(plan.Create, name)
+			continue
+		}
+		if live.DeletionTimestamp != nil {
+			return plan, fmt.Errorf("CustomResourceDefinition %s is being deleted: wait until it is gone, then run this again", name)
+		}
+		switch theirs, err := version.ParseGeneric(live.Annotations[versionAnnotation]); {
+		case err != nil && name == Shared:
+		case err != nil:
+			unmarked = append(unmarked, name)
+		case theirs.LessThan(ours):
+			plan.Update = append(plan.Update, name)
+		case theirs.GreaterThan(ours):
+			plan.Newer = append(plan.Newer, name)
+		}
+	}
+	return plan, plan.compareSchemas(ctx, client, unmarked)
+}
+
+// compareSchemas dates definitions that someone else applied. Calico adds fields in every release and marks no
+// definition with its version, so a set that has more unknown fields than missing ones is from a later release.
+func (p *Plan) compareSchemas(ctx context.Context, client *kube.Client, names []string) error {
+	lives := make([]apiextensionsv1.CustomResourceDefinition, len(names))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, name := range names {
+		group.Go(func() error {
+			object, err := client.Dynamic.Resource(Resource).Get(ctx, name, metav1.GetOptions{})
+			if err != nil {
+				return fmt.Errorf("cannot read CustomResourceDefinition %s: %w", name, err)
+			}
+			return runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &lives[i])
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	surplus := 0
+	for _, live := range lives {
+		surplus += fields(live.Spec).Len() - fields(named(live.Name).Spec).Len()
+	}
+	if surplus > 0 {
+		p.Newer = slices.Concat(p.Newer, names)
+	} else {
+		p.Update = slices.Concat(p.Update, names)
+	}
+	return nil
+}
+
+// fields returns the path of every field that a definition's schemas declare.
+func fields(spec apiextensionsv1.CustomResourceDefinitionSpec) sets.Set[string] {
+	paths := sets.New[string]()
+	var walk func(path string, schema *apiextensionsv1.JSONSchemaProps)
+	walk = func(path string, schema *apiextensionsv1.JSONSchemaProps) {
+		paths.Insert(path)
+		for name, property := range schema.Properties {
+			walk(path+"."+name, &property)
+		}
+		if schema.Items != nil && schema.Items.Schema != nil {
+			walk(path, schema.Items.Schema)
+		}
+	}
+	for _, served := range spec.Versions {
+		if served.Schema != nil && served.Schema.OpenAPIV3Schema != nil {
+			walk(served.Name, served.Schema.OpenAPIV3Schema)
+		}
+	}
+	return paths
+}
