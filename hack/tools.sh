@@ -106,6 +106,7 @@ for name in "$@"; do
 	case $name in
 	kubernetes) once "$name" "$KUBERNETES" install_kubernetes ;;
 	etcd) once "$name" "$(module_pin etcd)" go_tool etcd go.etcd.io/etcd/server/v3 ;;
+	crictl) once "$name" "$(module_pin crictl)" go_tool crictl sigs.k8s.io/cri-tools/cmd/crictl ;;
 	helm3) once "$name" "$HELM3" install_helm helm3 "$HELM3" ;;
 	helm4) once "$name" "$HELM4" install_helm helm4 "$HELM4" ;;
 	golangci-lint) once "$name" "$GOLANGCI_LINT" install_golangci_lint ;;
