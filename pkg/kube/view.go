@@ -43,6 +43,8 @@ type Query[T Object] struct {
 	Trim func(T)
 	// GroupBy, if set, gives the key under which View.Group finds an object.
 	GroupBy func(T) string
+	// Changed, if set, hears of each object once a View has added, updated or dropped it. It must not block.
+	Changed func(T)
 }
 
 // Named selects one object by name.
@@ -139,7 +141,14 @@ func fill[T Object, L runtime.Object](ctx context.Context, view *View[T], source
 	for i, object := range objects {
 		items[i] = object
 	}
-	return version, view.store.Replace(items, version)
+	before := view.store.List()
+	err = view.store.Replace(items, version)
+	if query.Changed != nil {
+		for _, item := range slices.Concat(before, items) {
+			query.Changed(item.(T))
+		}
+	}
+	return version, err
 }
 
 func follow[T Object, L runtime.Object](ctx context.Context, view *View[T], source Source[L], query Query[T], version string, changed func()) error {
@@ -174,6 +183,9 @@ func follow[T Object, L runtime.Object](ctx context.Context, view *View[T], sour
 		if err := record(object); err != nil {
 			return err
 		}
+		if query.Changed != nil {
+			query.Changed(object)
+		}
 		changed()
 	}
 	return nil
@@ -188,6 +200,9 @@ func (v *View[T]) Get(namespace, name string) (object T, found bool) {
 
 // List returns every object, ordered by namespace and name.
 func (v *View[T]) List() []T { return sorted[T](v.store.List()) }
+
+// Len counts the objects.
+func (v *View[T]) Len() int { return len(v.store.ListKeys()) }
 
 // Group returns the objects for which the query's GroupBy gave this key.
 func (v *View[T]) Group(key string) []T {
