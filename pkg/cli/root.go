@@ -34,13 +34,14 @@ func (a *App) setUpRoot(root *cobra.Command) {
 	connection := pflag.NewFlagSet("connection", pflag.ContinueOnError)
 	a.Flags.AddFlags(connection)
 	a.tuning.addFlags(connection)
-	root.AddCommand(a.newOptionsCommand(connection))
+	root.AddCommand(a.newOptionsCommand(root.Name(), connection))
 	connection.VisitAll(func(flag *pflag.Flag) { flag.Hidden = !slices.Contains(shownConnectionFlags, flag.Name) })
 
 	flags := root.PersistentFlags()
 	flags.AddFlagSet(connection)
 	flags.VarP(newChoice(&a.output, formatText, formatJSON, formatYAML), "output", "o", "Format of the result on standard output")
 	flags.Var(newChoice(&a.logFormat, formatText, formatJSON), "log-format", "Format of progress on standard error")
+	a.addCompletion(root)
 
 	root.PersistentPreRunE = func(*cobra.Command, []string) error {
 		a.display = report.NewDisplay(a.ErrOut, a.logFormat == formatJSON)
@@ -48,11 +49,11 @@ func (a *App) setUpRoot(root *cobra.Command) {
 	}
 }
 
-func (a *App) newOptionsCommand(connection *pflag.FlagSet) *cobra.Command {
+func (a *App) newOptionsCommand(plugin string, connection *pflag.FlagSet) *cobra.Command {
 	return &cobra.Command{
 		Use:     "options",
 		Short:   "List the connection flags that every command takes",
-		Example: "  kubectl calico options",
+		Example: "  kubectl " + plugin + " options",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			help := map[string]string{}

@@ -1,0 +1,136 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/discovery"
+	"k8s.io/utils/ptr"
+
+	"github.com/kubestead/kubestead/pkg/kube"
+)
+
+// spared are the resources that Reset leaves to the server, or that are costly to put back.
+var spared = []string{"apiservices", "customresourcedefinitions", "flowschemas", "prioritylevelconfigurations", "ipaddresses", "servicecidrs"}
+
+type stored struct {
+	resource schema.GroupVersionResource
+	*metav1.PartialObjectMetadata
+}
+
+func (l *Lab) noteBuiltIn(ctx context.Context) error {
+	const systemNamespaces = 4
+	if err := l.poll(ctx, func(ctx context.Context) bool {
+		accounts, _ := kube.List(ctx, l.Client.CoreV1().ServiceAccounts(""), kube.Named[*corev1.ServiceAccount]("default"))
+		roots, _ := kube.List(ctx, l.Client.CoreV1().ConfigMaps(""), kube.Named[*corev1.ConfigMap]("kube-root-ca.crt"))
+		edit, err := l.Client.RbacV1().ClusterRoles().Get(ctx, "admin", metav1.GetOptions{})
+		return len(accounts) == systemNamespaces && len(roots) == systemNamespaces && err == nil && len(edit.Rules) > 0
+	}); err != nil {
+		return fmt.Errorf("the controllers do not start: %w", err)
+	}
+	objects, err := l.addedObjects(ctx)
+	l.builtIn = map[types.UID]bool{}
+	for _, object := range objects {
+		l.builtIn[object.UID] = true
+	}
+	return err
+}
+
+func (l *Lab) addedObjects(ctx context.Context) (added []stored, err error) {
+	// A definition that is being deleted can fail discovery for its group alone.
+	lists, _ := l.Client.Discovery().ServerPreferredResources()
+	resources, err := discovery.GroupVersionResources(discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "delete"}}, lists))
+	if err != nil {
+		return nil, err
+	}
+	var mutex sync.Mutex
+	var group errgroup.Group
+	group.SetLimit(kube.Concurrency)
+	for resource := range resources {
+		if slices.Contains(spared, resource.Resource) || resource.Group == "events.k8s.io" {
+			continue
+		}
+		group.Go(func() error {
+			objects, err := kube.List(ctx, l.Client.Metadata.Resource(resource), kube.Query[*metav1.PartialObjectMetadata]{})
+			mutex.Lock()
+			defer mutex.Unlock()
+			for _, object := range objects {
+				serversOwn := object.Labels["apiserver.kubernetes.io/identity"] != "" || object.Namespace == metav1.NamespaceDefault && object.Name == "kubernetes"
+				if !l.builtIn[object.UID] && !serversOwn {
+					added = append(added, stored{resource, object})
+				}
+			}
+			return ignoreGone(err)
+		})
+	}
+	err = group.Wait()
+	return added, err
+}
+
+// Reset removes everything that was added since the start, nodes too, but keeps CustomResourceDefinitions.
+func (l *Lab) Reset(ctx context.Context) error {
+	l.SetBehavior(nil)
+	for {
+		added, err := l.addedObjects(ctx)
+		if err != nil || len(added) == 0 {
+			return err
+		}
+		// Owners go before what their controllers would make again, and a namespace's end comes last.
+		stages := make([][]stored, 3)
+		for _, object := range added {
+			stage := 1
+			if object.resource.Resource == "namespaces" {
+				stages[2] = append(stages[2], object)
+			}
+			if object.resource.Resource == "namespaces" || object.resource.Group == "apps" || object.resource.Group == "admissionregistration.k8s.io" {
+				stage = 0
+			}
+			stages[stage] = append(stages[stage], object)
+		}
+		for i, remove := range []func(context.Context, stored) error{l.forceDelete, l.forceDelete, l.endNamespace} {
+			var group errgroup.Group
+			group.SetLimit(kube.Concurrency)
+			for _, object := range stages[i] {
+				group.Go(func() error { return ignoreGone(remove(ctx, object)) })
+			}
+			if err := group.Wait(); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (l *Lab) forceDelete(ctx context.Context, object stored) error {
+	objects := l.Client.Metadata.Resource(object.resource).Namespace(object.Namespace)
+	options := metav1.DeleteOptions{GracePeriodSeconds: ptr.To[int64](0), PropagationPolicy: ptr.To(metav1.DeletePropagationBackground)}
+	err := objects.Delete(ctx, object.Name, options)
+	if err == nil && len(object.Finalizers) > 0 {
+		_, err = objects.Patch(ctx, object.Name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
+	}
+	return err
+}
+
+// endNamespace saves the five seconds that the namespace controller waits before it looks.
+func (l *Lab) endNamespace(ctx context.Context, object stored) error {
+	namespace, err := l.Client.CoreV1().Namespaces().Get(ctx, object.Name, metav1.GetOptions{})
+	if err == nil {
+		namespace.Spec.Finalizers = nil
+		_, err = l.Client.CoreV1().Namespaces().Finalize(ctx, namespace, metav1.UpdateOptions{})
+	}
+	return err
+}
+
+func ignoreGone(err error) error {
+	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) || apierrors.IsMethodNotSupported(err) {
+		return nil
+	}
+	return err
+}
