@@ -7,6 +7,7 @@ KUBERNETES=1.34.3
 HELM3=3.15.1
 HELM4=4.2.0
 GOLANGCI_LINT=2.12.2
+ANSIBLE=2.20.3
 # etcd is built from the version in test/tools/etcd/go.mod: conda-forge stops at 3.4, which lacks watch progress.
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -86,6 +87,16 @@ install_golangci_lint() {
 	link golangci-lint golangci-lint
 }
 
+install_ansible() {
+	if has_conda; then
+		conda ansible ansible-core="$ANSIBLE"
+	else
+		python3 -m venv "$tools/ansible"
+		"$tools/ansible/bin/pip" install --quiet ansible-core=="$ANSIBLE"
+	fi
+	link ansible ansible-playbook
+}
+
 # go_tool NAME PACKAGE builds from a module of its own, which keeps its dependencies out of ours.
 go_tool() { go build -C "$root/test/tools/$1" -o "$bin/$1" "$2"; }
 
@@ -109,6 +120,7 @@ for name in "$@"; do
 	crictl) once "$name" "$(module_pin crictl)" go_tool crictl sigs.k8s.io/cri-tools/cmd/crictl ;;
 	helm3) once "$name" "$HELM3" install_helm helm3 "$HELM3" ;;
 	helm4) once "$name" "$HELM4" install_helm helm4 "$HELM4" ;;
+	ansible) once "$name" "$ANSIBLE" install_ansible ;;
 	golangci-lint) once "$name" "$GOLANGCI_LINT" install_golangci_lint ;;
 	*)
 		echo "unknown tool: $name" >&2
