@@ -1,0 +1,174 @@
+package account
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/kubestead/kubestead/charts"
+	"github.com/kubestead/kubestead/pkg/kube"
+	"github.com/kubestead/kubestead/pkg/release"
+	"github.com/kubestead/kubestead/pkg/report"
+)
+
+// Approve is shown the changes before anything is removed, and may refuse.
+type Approve func(ctx context.Context, changes []release.Change) error
+
+// GrantOptions are the whole of a grant: nothing is carried over from an earlier one.
+type GrantOptions struct {
+	Name, Namespace string
+	// Namespaces and Role, if set, override the values.
+	Namespaces   []string
+	Role         string
+	ClusterAdmin bool
+	Values       release.Values
+	// Kubeconfig, if set, is the file that gets a token of that Lifetime.
+	Kubeconfig string
+	Lifetime   time.Duration
+
+	DryRun   bool
+	Approve  Approve
+	Progress report.Progress
+}
+
+// Granted is what Grant did, or in a dry run would do.
+type Granted struct {
+	// Changed covers the kubeconfig as well as the release.
+	Changed bool `json:"changed"`
+	release.Outcome
+	Account    Account         `json:"account"`
+	Kubeconfig *Kubeconfig     `json:"kubeconfig,omitempty"`
+	Findings   report.Findings `json:"findings"`
+}
+
+// Grant gives an account exactly the rights asked for, and returns once the API server enforces them.
+func Grant(ctx context.Context, client *kube.Client, options GrantOptions) (*Granted, error) {
+	spec, account, err := options.spec()
+	if err != nil {
+		return nil, err
+	}
+	spec.Rights = reviewRights(account)
+	var file *credentialFile
+	if options.Kubeconfig != "" {
+		if file, err = openCredentialFile(client, account, options.Kubeconfig, options.Lifetime); err != nil {
+			return nil, err
+		}
+		spec.Rights = append(spec.Rights, kube.Rights(account.Namespace, "serviceaccounts/token", "create")...)
+	}
+	if spec.Outside, err = missingNamespaces(ctx, client, account); err != nil {
+		return nil, err
+	}
+	manager, err := release.Open(ctx, client, account.Namespace, account.release(), options.Progress)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := manager.Plan(ctx, spec)
+	if errors.As(err, new(*release.UnownedError)) {
+		return nil, fmt.Errorf("%w: choose another name, or delete that object first", err)
+	} else if err != nil {
+		return nil, err
+	}
+
+	if !options.DryRun {
+		if plan.Has(release.Delete) {
+			if err := options.Approve(ctx, plan.Changes); err != nil {
+				return nil, err
+			}
+		}
+		verify := func(ctx context.Context) error { return awaitRights(ctx, client, account, options.Progress) }
+		if err := plan.Apply(ctx, release.ApplyOptions{Purpose: "helm-setup grant", Verify: verify}); err != nil {
+			return nil, err
+		}
+	}
+	granted := &Granted{Changed: plan.Changed, Outcome: plan.Outcome, Account: account, Findings: Review([]Account{account}).Sorted()}
+	if file != nil {
+		if granted.Kubeconfig, err = file.refresh(ctx, options.DryRun); err != nil {
+			return nil, fmt.Errorf("account %s has its rights, but %s was not written: %w", account, options.Kubeconfig, err)
+		}
+		granted.Changed = granted.Changed || granted.Kubeconfig.Changed
+	}
+	return granted, nil
+}
+
+// spec returns the release, and the account as the rendered chart defines it.
+func (o GrantOptions) spec() (release.Spec, Account, error) {
+	account := Account{Name: o.Name, Namespace: o.Namespace}
+	flags, err := release.ValuesOf(struct {
+		Name         string   `json:"name"`
+		Namespaces   []string `json:"namespaces,omitempty"`
+		Role         string   `json:"role,omitempty"`
+		ClusterAdmin bool     `json:"clusterAdmin,omitempty"`
+	}{o.Name, o.Namespaces, o.Role, o.ClusterAdmin})
+	if err != nil {
+		return release.Spec{}, account, err
+	}
+	spec := release.Spec{Chart: charts.HelmDeployer(), Values: release.Merge(o.Values, flags)}
+	objects, err := release.Render(spec, release.Target{Name: account.release(), Namespace: account.Namespace})
+	if err != nil {
+		return spec, account, err
+	}
+	for _, object := range objects {
+		var binding rbacv1.RoleBinding
+		if err := object.Decode(&binding); err != nil {
+			return spec, account, err
+		}
+		account.note(binding.Namespace, binding.RoleRef, binding.Subjects)
+	}
+	if account.ClusterAdmin && !o.ClusterAdmin {
+		return spec, account, errors.New("the values set clusterAdmin, which is granted only with --cluster-admin")
+	}
+	return spec, account, nil
+}
+
+// missingNamespaces returns those to create, since the account itself will not be allowed to.
+func missingNamespaces(ctx context.Context, client *kube.Client, account Account) ([]runtime.Object, error) {
+	names := slices.Compact(slices.Sorted(slices.Values(append([]string{account.Namespace}, account.Namespaces...))))
+	missing := make([]runtime.Object, len(names))
+	var reading errgroup.Group
+	reading.SetLimit(kube.Concurrency)
+	for i, name := range names {
+		reading.Go(func() error {
+			switch _, err := client.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{}); {
+			case apierrors.IsNotFound(err):
+				missing[i] = &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
+			case err != nil && !apierrors.IsForbidden(err):
+				return fmt.Errorf("cannot read namespace %s: %w", name, err)
+			}
+			return nil
+		})
+	}
+	err := reading.Wait()
+	return slices.DeleteFunc(missing, func(object runtime.Object) bool { return object == nil }), err
+}
+
+// Review finds accounts that reach further than they seem to: whoever may start pods in a namespace
+// can act as every service account in it.
+func Review(accounts []Account) (findings report.Findings) {
+	powerful := map[string]string{metav1.NamespaceSystem: "the control plane's accounts"}
+	for _, account := range accounts {
+		if account.ClusterAdmin {
+			powerful[account.Namespace] = "the cluster-admin account " + account.String()
+		}
+	}
+	for _, account := range accounts {
+		for _, namespace := range account.Namespaces {
+			if neighbour := powerful[namespace]; neighbour != "" {
+				findings = append(findings, report.Finding{
+					Severity: report.Warning, Code: "account-can-escalate", Object: "account " + account.String(),
+					Message: fmt.Sprintf("deploys to %s, where it can act as %s", namespace, neighbour),
+					Fix:     "guard its token like cluster-admin's, or grant it again without " + namespace,
+				})
+			}
+		}
+	}
+	return findings
+}

@@ -1,0 +1,68 @@
+package client
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	sumPattern = regexp.MustCompile(`(?i)\b[0-9a-f]{64}\b`)
+	// sumSuffixes make the names of the checksum files that Helm publishes beside an archive.
+	sumSuffixes = []string{".sha256sum", ".sha256"}
+)
+
+// ParseSum reads a SHA-256 as a user types it: 64 hex digits in either case, with or without "sha256:".
+func ParseSum(text string) (string, error) {
+	sum := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "sha256:")
+	if sumPattern.FindString(sum) != sum {
+		return "", fmt.Errorf("%q is not a SHA-256, which has 64 hex digits", text)
+	}
+	return sum, nil
+}
+
+// publishedSum reads the checksum that lies beside an archive; read gets the suffix to add to the archive's name.
+func publishedSum(archive string, read func(suffix string) (string, error)) (sum string, err error) {
+	for _, suffix := range sumSuffixes {
+		var text string
+		if text, err = read(suffix); errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return "", err
+		}
+		if sum, err = findSum(text, archive); err != nil {
+			return "", fmt.Errorf("%s %w", archive+suffix, err)
+		}
+		return sum, nil
+	}
+	return "", err
+}
+
+// findSum takes the only hash in a checksum file, or among several the one on the archive's line.
+func findSum(text, archive string) (string, error) {
+	switch sums := sumPattern.FindAllString(text, 2); len(sums) {
+	case 0:
+		return "", errors.New("holds no SHA-256")
+	case 1:
+		return strings.ToLower(sums[0]), nil
+	}
+	for line := range strings.Lines(text) {
+		words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\r\n*()", r) })
+		named := slices.ContainsFunc(words, func(word string) bool { return path.Base(word) == archive })
+		if sum := sumPattern.FindString(line); named && sum != "" {
+			return strings.ToLower(sum), nil
+		}
+	}
+	return "", fmt.Errorf("holds several hashes, and none for %s", archive)
+}
+
+func checkSum(name, got, want string) error {
+	if got != want {
+		return fmt.Errorf("checksum mismatch: %s has SHA-256 %s, not the expected %s. It is damaged, or it is another file", name, got, want)
+	}
+	return nil
+}

@@ -1,0 +1,136 @@
+package tiller
+
+import (
+	"context"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubestead/kubestead/pkg/kube"
+	"github.com/kubestead/kubestead/pkg/report"
+)
+
+// dedicatedName tells an account that was made for Tiller from one that it borrowed, whose token people may hold.
+var dedicatedName = regexp.MustCompile(`tiller|^helm$`)
+
+// suspects returns the accounts that may be Tiller's, each with its object, or with nil if only a binding remembers it.
+func suspects(scope Scope, deployments []*appsv1.Deployment, accounts []*metav1.PartialObjectMetadata, bindings []binding) map[types.NamespacedName]*metav1.PartialObjectMetadata {
+	found := map[types.NamespacedName]*metav1.PartialObjectMetadata{}
+	named := func(account types.NamespacedName) bool {
+		return (account.Name == usualAccount || slices.Contains(scope.Accounts, account.Name)) && (scope.Namespace == "" || scope.Namespace == account.Namespace)
+	}
+	for _, deployment := range deployments {
+		found[types.NamespacedName{Namespace: deployment.Namespace, Name: accountOf(&deployment.Spec.Template.Spec)}] = nil
+	}
+	for _, binding := range bindings {
+		for _, subject := range binding.subjects {
+			if account := binding.accountOf(subject); named(account) {
+				found[account] = nil
+			}
+		}
+	}
+	for _, object := range accounts {
+		account := types.NamespacedName{Namespace: object.Namespace, Name: object.Name}
+		if _, suspected := found[account]; suspected || named(account) {
+			found[account] = object
+		}
+		if object.Labels["app.kubernetes.io/name"] == "helm-deployer" {
+			delete(found, account)
+		}
+	}
+	return found
+}
+
+// judgeAccounts dooms the accounts that nothing else needs.
+func (i *Inventory) judgeAccounts(ctx context.Context, client *kube.Client, scope Scope, suspects map[types.NamespacedName]*metav1.PartialObjectMetadata) ([]Part, error) {
+	var parts []Part
+	byName := func(a, b types.NamespacedName) int { return strings.Compare(a.String(), b.String()) }
+	for _, account := range slices.SortedFunc(maps.Keys(suspects), byName) {
+		reason, err := reasonToKeep(ctx, client, scope, account)
+		if err != nil {
+			return nil, err
+		}
+		i.doomed[account] = reason == ""
+		if object := suspects[account]; object != nil {
+			part := partOf("ServiceAccount", object)
+			if part.Reason = reason; reason != "" {
+				part.Action = Keep
+			}
+			parts = append(parts, part)
+		}
+	}
+	return parts, nil
+}
+
+func reasonToKeep(ctx context.Context, client *kube.Client, scope Scope, account types.NamespacedName) (string, error) {
+	if account.Name == "default" {
+		return "it is the namespace's default account", nil
+	}
+	users, err := otherUsers(ctx, client, account)
+	switch {
+	case err != nil:
+		return "", err
+	case len(users) > 0:
+		return "it is also used by " + report.Some(users, 3), nil
+	case !dedicatedName.MatchString(account.Name) && !slices.Contains(scope.Accounts, account.Name):
+		return "its name does not mark it as Tiller's; if it is, pass --account " + account.Name, nil
+	default:
+		return "", nil
+	}
+}
+
+// otherUsers lists what runs as an account besides Tiller, or will when it is next scaled or scheduled.
+func otherUsers(ctx context.Context, client *kube.Client, account types.NamespacedName) ([]string, error) {
+	search := &userSearch{ctx: ctx, account: account.Name}
+	apps, namespace := client.AppsV1(), account.Namespace
+	found := []*[]string{
+		usersAmong(search, "Deployment", apps.Deployments(namespace), func(o *appsv1.Deployment) *corev1.PodSpec { return &o.Spec.Template.Spec }),
+		usersAmong(search, "StatefulSet", apps.StatefulSets(namespace), func(o *appsv1.StatefulSet) *corev1.PodSpec { return &o.Spec.Template.Spec }),
+		usersAmong(search, "DaemonSet", apps.DaemonSets(namespace), func(o *appsv1.DaemonSet) *corev1.PodSpec { return &o.Spec.Template.Spec }),
+		usersAmong(search, "CronJob", client.BatchV1().CronJobs(namespace), func(o *batchv1.CronJob) *corev1.PodSpec { return &o.Spec.JobTemplate.Spec.Template.Spec }),
+		usersAmong(search, "Pod", client.CoreV1().Pods(namespace), func(pod *corev1.Pod) *corev1.PodSpec {
+			if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+				return nil
+			}
+			return &pod.Spec
+		}),
+	}
+	err := search.Wait()
+	var users []string
+	for _, some := range found {
+		users = append(users, *some...)
+	}
+	return users, err
+}
+
+type userSearch struct {
+	errgroup.Group
+	ctx     context.Context
+	account string
+}
+
+// usersAmong fills its result by the time that the search's Wait returns.
+func usersAmong[T kube.Object, L runtime.Object](search *userSearch, kind string, source kube.Source[L], podOf func(T) *corev1.PodSpec) *[]string {
+	users := new([]string)
+	search.Go(func() error {
+		objects, err := kube.List(search.ctx, source, kube.Query[T]{})
+		for _, object := range objects {
+			isTiller := tillerLabels.AsSelector().Matches(labels.Set(object.GetLabels()))
+			if pod := podOf(object); pod != nil && !isTiller && accountOf(pod) == search.account {
+				*users = append(*users, kind+" "+object.GetName())
+			}
+		}
+		return err
+	})
+	return users
+}

@@ -1,0 +1,157 @@
+package tiller
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"github.com/kubestead/kubestead/pkg/kube"
+	"github.com/kubestead/kubestead/pkg/report"
+)
+
+const leaseName = "kubestead-remove-tiller"
+
+// Options say which Tiller to remove.
+type Options struct {
+	Scope
+	DryRun bool
+	// Approve is shown the plan before the first write, and may refuse.
+	Approve  func(context.Context, *Inventory) error
+	Progress report.Progress
+}
+
+// Result is what Remove did, or in a dry run would do.
+type Result struct {
+	Changed bool `json:"changed"`
+	*Inventory
+}
+
+// Remove takes Tiller's rights away and deletes it. Release records, workloads and other subjects of its bindings stay.
+func Remove(ctx context.Context, client *kube.Client, options Options) (*Result, error) {
+	leaseNamespace := cmp.Or(options.Namespace, metav1.NamespaceSystem)
+	inventory, err := Find(ctx, client, options.Scope)
+	if apierrors.IsForbidden(err) {
+		err = cmp.Or(client.Require(ctx, findRights(options.Namespace), kube.LockRights(leaseNamespace)), err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	parts := inventory.Removable()
+	result := &Result{Changed: len(parts) > 0, Inventory: inventory}
+	if !result.Changed {
+		return result, nil
+	}
+	if err := client.Require(ctx, removeRights(parts), kube.LockRights(leaseNamespace)); err != nil {
+		return nil, err
+	}
+	if err := inventory.refuseLockout(ctx, client); err != nil {
+		return nil, err
+	}
+	if options.DryRun {
+		return result, nil
+	}
+	if err := options.Approve(ctx, inventory); err != nil {
+		return nil, err
+	}
+
+	ctx, unlock, err := client.Lock(ctx, leaseNamespace, leaseName, "helm-setup remove-tiller", options.Progress)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	for _, part := range parts {
+		if err := kube.Retry(ctx, func() error { return inventory.remove(ctx, client, part) }); err != nil {
+			return nil, fmt.Errorf("cannot %s %s: %w", part.Action, part.Title(), err)
+		}
+		options.Progress.Donef(part.Title(), "%s", map[Action]string{Delete: "deleted", Unbind: "no longer names Tiller's account"}[part.Action])
+	}
+	return result, verifyGone(ctx, client, options.Scope)
+}
+
+func findRights(namespace string) []kube.Right {
+	rights := slices.Concat(kube.Rights("", "clusterrolebindings."+rbacv1.GroupName, "list"), kube.Rights("", "rolebindings."+rbacv1.GroupName, "list"))
+	for _, resource := range []string{
+		"deployments.apps", "statefulsets.apps", "daemonsets.apps", "cronjobs.batch", "pods", "services", "secrets", "configmaps", "serviceaccounts",
+	} {
+		rights = append(rights, kube.Rights(namespace, resource, "list")...)
+	}
+	return rights
+}
+
+func removeRights(parts []Part) (rights []kube.Right) {
+	for _, part := range parts {
+		verb := map[Action]string{Delete: "delete", Unbind: "patch"}[part.Action]
+		rights = append(rights, kube.Rights(part.Namespace, resources[part.Kind].GroupResource().String(), "get", verb)...)
+	}
+	return rights
+}
+
+// refuseLockout stops someone who works with Tiller's token from losing their rights halfway.
+func (i *Inventory) refuseLockout(ctx context.Context, client *kube.Client) error {
+	return kube.Retry(ctx, func() error {
+		self, err := client.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+		if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
+			return nil // Servers before 1.28 cannot say.
+		} else if err != nil {
+			return err
+		}
+		if account := accountOfUser(self.Status.UserInfo.Username); i.doomed[account] {
+			return fmt.Errorf("this context signs in as Tiller's account %s, and would lock itself out: use another context", account)
+		}
+		return nil
+	})
+}
+
+// remove works on the object as it is now, so that a subject that was added since the plan keeps its binding.
+func (i *Inventory) remove(ctx context.Context, client *kube.Client, part Part) error {
+	objects := client.Dynamic.Resource(resources[part.Kind]).Namespace(part.Namespace)
+	live, err := objects.Get(ctx, part.Name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) || err == nil && live.GetUID() != part.uid {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &part.uid}, PropagationPolicy: ptr.To(metav1.DeletePropagationBackground)}
+	if part.Role != "" {
+		var current rbacv1.RoleBinding
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &current); err != nil {
+			return err
+		}
+		if others := (binding{meta: &current.ObjectMeta, subjects: current.Subjects}).others(i.doomed); len(others) > 0 {
+			patch, err := json.Marshal(struct {
+				Metadata metav1.ObjectMeta `json:"metadata"`
+				Subjects []rbacv1.Subject  `json:"subjects"`
+			}{metav1.ObjectMeta{ResourceVersion: current.ResourceVersion}, others})
+			if err == nil {
+				_, err = objects.Patch(ctx, part.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+			}
+			return err
+		}
+		options.Preconditions.ResourceVersion = &current.ResourceVersion
+	}
+	if err := objects.Delete(ctx, part.Name, options); !apierrors.IsNotFound(err) {
+		return err
+	}
+	return nil
+}
+
+func verifyGone(ctx context.Context, client *kube.Client, scope Scope) error {
+	after, err := Find(ctx, client, scope)
+	if err != nil {
+		return err
+	}
+	if left := after.Removable(); len(left) > 0 {
+		return fmt.Errorf("%s is still there: a finalizer holds it, or something such as a GitOps controller has put it back. Deal with that, then run this again", left[0].Title())
+	}
+	return nil
+}
