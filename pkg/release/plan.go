@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -227,11 +226,4 @@ func (p *Plan) compare(s *step, before earlierObject) error {
 		s.Action = action
 	}
 	return nil
-}
-
-// sameAs reports whether a record already says what this plan would store.
-func (p *Plan) sameAs(stored *record) bool {
-	return stored.content != nil && stored.content.Manifest == p.rendered.manifest &&
-		infoOf(stored.content.Chart).Version == p.Chart.Version &&
-		equality.Semantic.DeepEqual(Merge(stored.content.Config), p.rendered.values)
 }

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	helmrelease "helm.sh/helm/v3/pkg/release"
 	helmtime "helm.sh/helm/v3/pkg/time"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -41,6 +43,16 @@ func (p *Plan) prepareRecord() error {
 		},
 	}
 	return p.fresh.seal()
+}
+
+// sameAs reports whether a record already says what this plan would store. Helm 4 spaces its manifests differently.
+func (p *Plan) sameAs(stored *record) bool {
+	lines := func(manifest string) []string {
+		return strings.FieldsFunc(manifest, func(r rune) bool { return r == '\n' })
+	}
+	return stored.content != nil && slices.Equal(lines(stored.content.Manifest), lines(p.rendered.manifest)) &&
+		infoOf(stored.content.Chart).Version == p.Chart.Version &&
+		equality.Semantic.DeepEqual(Merge(stored.content.Config), p.rendered.values)
 }
 
 // begin stores the new revision as pending. Under the Lease, an earlier pending one is known to be dead.

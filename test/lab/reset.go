@@ -95,7 +95,7 @@ func (l *Lab) Reset(ctx context.Context) error {
 			}
 			stages[stage] = append(stages[stage], object)
 		}
-		for i, remove := range []func(context.Context, stored) error{l.forceDelete, l.forceDelete, l.endNamespace} {
+		for i, remove := range []func(context.Context, stored) error{l.forceDelete, l.forceDelete, l.finalizeNamespace} {
 			var group errgroup.Group
 			group.SetLimit(kube.Concurrency)
 			for _, object := range stages[i] {
@@ -109,6 +109,12 @@ func (l *Lab) Reset(ctx context.Context) error {
 }
 
 func (l *Lab) forceDelete(ctx context.Context, object stored) error {
+	// Without its finalizer the controller ignores a namespace, and cannot go on to empty the next one of that name.
+	if object.resource.Resource == "namespaces" && object.DeletionTimestamp == nil {
+		if err := l.finalizeNamespace(ctx, object); err != nil {
+			return err
+		}
+	}
 	objects := l.Client.Metadata.Resource(object.resource).Namespace(object.Namespace)
 	options := metav1.DeleteOptions{GracePeriodSeconds: ptr.To[int64](0), PropagationPolicy: ptr.To(metav1.DeletePropagationBackground)}
 	err := objects.Delete(ctx, object.Name, options)
@@ -118,8 +124,8 @@ func (l *Lab) forceDelete(ctx context.Context, object stored) error {
 	return err
 }
 
-// endNamespace saves the five seconds that the namespace controller waits before it looks.
-func (l *Lab) endNamespace(ctx context.Context, object stored) error {
+// finalizeNamespace ends a deleted namespace at once, where its controller would first wait five seconds.
+func (l *Lab) finalizeNamespace(ctx context.Context, object stored) error {
 	namespace, err := l.Client.CoreV1().Namespaces().Get(ctx, object.Name, metav1.GetOptions{})
 	if err == nil {
 		namespace.Spec.Finalizers = nil

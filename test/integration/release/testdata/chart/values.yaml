@@ -1,0 +1,5 @@
+image: web:1
+pullPolicy: IfNotPresent
+env: {}
+pool: first
+extra: false
