@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	yamlv3 "go.yaml.in/yaml/v3"
@@ -98,8 +99,12 @@ func (s Sources) Over(base Values) (Values, error) {
 	return ValuesOf(values)
 }
 
+// preamble is a YAML directive, or the heading that `helm get values` prints.
+var preamble = regexp.MustCompile(`(?m)^(%YAML .*|(USER-SUPPLIED|COMPUTED) VALUES:\r?)$`)
+
 // ParseValues reads YAML or JSON, and merges its documents.
 func ParseValues(text string) (Values, error) {
+	text = preamble.ReplaceAllString(text, "")
 	if err := checkValuesSyntax(text); err != nil {
 		return nil, err
 	}
