@@ -7,6 +7,7 @@ KUBERNETES=1.34.3
 HELM3=3.15.1
 HELM4=4.2.0
 GOLANGCI_LINT=2.12.2
+GORELEASER=2.11.2
 ANSIBLE=2.20.3
 # etcd is built from the version in test/tools/etcd/go.mod: conda-forge stops at 3.4, which lacks watch progress.
 
@@ -97,6 +98,8 @@ install_ansible() {
 	link ansible ansible-playbook
 }
 
+install_goreleaser() { if has_conda; then conda goreleaser goreleaser="$GORELEASER" && link goreleaser goreleaser; else GOBIN=$bin go install "github.com/goreleaser/goreleaser/v2@v$GORELEASER"; fi; }
+
 # go_tool NAME PACKAGE builds from a module of its own, which keeps its dependencies out of ours.
 go_tool() { go build -C "$root/test/tools/$1" -o "$bin/$1" "$2"; }
 
@@ -121,6 +124,8 @@ for name in "$@"; do
 	helm3) once "$name" "$HELM3" install_helm helm3 "$HELM3" ;;
 	helm4) once "$name" "$HELM4" install_helm helm4 "$HELM4" ;;
 	ansible) once "$name" "$ANSIBLE" install_ansible ;;
+	krew) once "$name" "$(module_pin krew)" go_tool krew sigs.k8s.io/krew/cmd/krew ;;
+	goreleaser) once "$name" "$GORELEASER" install_goreleaser ;;
 	golangci-lint) once "$name" "$GOLANGCI_LINT" install_golangci_lint ;;
 	*)
 		echo "unknown tool: $name" >&2
