@@ -1,0 +1,119 @@
+package calico
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/netip"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubestead/kubestead/pkg/kube"
+)
+
+// The API groups of Calico's resources. Components use the second only where the first is not served.
+var (
+	CRDGroup    = schema.GroupVersion{Group: "crd.projectcalico.org", Version: "v1"}
+	NativeGroup = schema.GroupVersion{Group: "projectcalico.org", Version: "v3"}
+)
+
+// Resource is one of Calico's cluster-wide objects.
+type Resource[Spec any] struct {
+	Metadata struct {
+		Name string `json:"name"`
+	} `json:"metadata"`
+	Spec Spec `json:"spec"`
+}
+
+// Each visits the objects of one of Calico's resources, such as "ipamblocks", a page at a time.
+// It visits nothing where the resource is not served, as with the etcd datastore.
+func Each[Spec any](ctx context.Context, client *kube.Client, resource string, visit func(Resource[Spec])) error {
+	for _, group := range []schema.GroupVersion{CRDGroup, NativeGroup} {
+		if err := eachIn(ctx, client, group.WithResource(resource), visit); err == nil {
+			return nil
+		} else if !apierrors.IsNotFound(err) {
+			return fmt.Errorf("cannot read Calico's %s: %w", resource, err)
+		}
+	}
+	return nil
+}
+
+// eachIn decodes straight into structs: the dynamic client's maps cost several times the time and memory.
+func eachIn[Spec any](ctx context.Context, client *kube.Client, resource schema.GroupVersionResource, visit func(Resource[Spec])) error {
+	for position := ""; ; {
+		result := client.CoreV1().RESTClient().Get().AbsPath("apis", resource.Group, resource.Version, resource.Resource).
+			SetHeader("Accept", runtime.ContentTypeJSON).Param("limit", "500").Param("continue", position).Do(ctx)
+		if err := result.Error(); err != nil {
+			return err
+		}
+		body, _ := result.Raw()
+		var page struct {
+			Metadata metav1.ListMeta  `json:"metadata"`
+			Items    []Resource[Spec] `json:"items"`
+		}
+		if err := json.Unmarshal(body, &page); err != nil {
+			return err
+		}
+		for _, item := range page.Items {
+			visit(item)
+		}
+		if position = page.Metadata.Continue; position == "" {
+			return nil
+		}
+	}
+}
+
+// Pool is an IPPool.
+type Pool struct {
+	Name string       `json:"name"`
+	CIDR netip.Prefix `json:"cidr"`
+	// BlockSize is the prefix length of the blocks that nodes claim.
+	BlockSize int `json:"blockSize"`
+	// IPIPMode and VXLANMode are Always, CrossSubnet or Never.
+	IPIPMode     string `json:"ipipMode"`
+	VXLANMode    string `json:"vxlanMode"`
+	NATOutgoing  bool   `json:"natOutgoing"`
+	Disabled     bool   `json:"disabled,omitempty"`
+	NodeSelector string `json:"nodeSelector,omitempty"`
+}
+
+// Never is the mode of an encapsulation that is off.
+const Never = "Never"
+
+// Encapsulation returns IPIP, IPIPCrossSubnet, VXLAN, VXLANCrossSubnet or None.
+func (p Pool) Encapsulation() string {
+	name, mode := "VXLAN", p.VXLANMode
+	if mode == Never {
+		name, mode = "IPIP", p.IPIPMode
+	}
+	switch mode {
+	case Never:
+		return "None"
+	case "Always":
+		return name
+	default:
+		return name + mode
+	}
+}
+
+// Pools returns the IPPools by name, with Calico's defaults filled in. It finds none with the etcd datastore.
+func Pools(ctx context.Context, client *kube.Client) ([]Pool, error) {
+	var pools []Pool
+	err := Each(ctx, client, "ippools", func(object Resource[Pool]) {
+		pool := object.Spec
+		pool.Name, pool.CIDR = object.Metadata.Name, pool.CIDR.Masked()
+		if pool.BlockSize == 0 {
+			pool.BlockSize = pool.CIDR.Addr().BitLen() - 6
+		}
+		for _, mode := range []*string{&pool.IPIPMode, &pool.VXLANMode} {
+			if *mode == "" {
+				*mode = Never
+			}
+		}
+		pools = append(pools, pool)
+	})
+	return pools, err
+}

@@ -1,0 +1,83 @@
+package status
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/kubestead/kubestead/pkg/calico"
+	"github.com/kubestead/kubestead/pkg/kube"
+	"github.com/kubestead/kubestead/pkg/report"
+)
+
+// Await is Read once every node and workload is ready and no rolling update is under way.
+// If the time runs out first, it returns the status of that moment, with an error finding that says so.
+func Await(ctx context.Context, client *kube.Client, install *calico.Install, progress report.Progress) (*Status, error) {
+	pending, err := awaitSettled(ctx, client, install, progress)
+	timedOut := errors.Is(err, context.DeadlineExceeded) && pending != ""
+	if timedOut {
+		var cancel context.CancelFunc
+		ctx, cancel = kube.CleanupContext(ctx)
+		defer cancel()
+	} else if err != nil {
+		return nil, err
+	}
+	if install, err = calico.Find(ctx, client, install.Namespace); err != nil {
+		return nil, err
+	}
+	status, err := Read(ctx, client, install)
+	if err == nil && timedOut {
+		status.Add(report.Finding{Severity: report.Error, Code: "wait-timed-out", Message: "the time ran out while waiting for " + pending, Fix: "mend what is listed here, or raise --timeout"})
+	}
+	return status, err
+}
+
+// Add adds findings to a status.
+func (s *Status) Add(findings ...report.Finding) {
+	s.Findings = append(s.Findings, findings...).Sorted()
+}
+
+func awaitSettled(ctx context.Context, client *kube.Client, install *calico.Install, progress report.Progress) (pending string, err error) {
+	watcher := kube.NewWatcher(ctx)
+	defer watcher.Stop()
+	nodes := kube.Watch(watcher, client.CoreV1().Nodes(), calico.NodeQuery)
+	pods := kube.Watch(watcher, client.CoreV1().Pods(install.Namespace), install.PodQuery())
+	daemonSets := kube.Watch(watcher, client.AppsV1().DaemonSets(install.Namespace), kube.Named[*appsv1.DaemonSet](install.Name))
+	deployments := kube.Watch(watcher, client.AppsV1().Deployments(install.Namespace), deploymentQuery)
+
+	// The nodes are gone through only once the controllers' own counts look right.
+	firstPending := func(daemonSet *appsv1.DaemonSet) string {
+		counts := daemonSet.Status
+		rolling := daemonSet.Spec.UpdateStrategy.Type != appsv1.OnDeleteDaemonSetStrategyType && counts.UpdatedNumberScheduled < counts.DesiredNumberScheduled
+		if counts.ObservedGeneration < daemonSet.Generation || counts.NumberReady < counts.DesiredNumberScheduled || rolling {
+			return "the pods of DaemonSet " + daemonSet.Name
+		}
+		for _, deployment := range deployments.List() {
+			counts, wanted := deployment.Status, ptr.Deref(deployment.Spec.Replicas, 1)
+			if counts.ObservedGeneration < deployment.Generation || min(counts.ReadyReplicas, counts.UpdatedReplicas) < wanted || counts.Replicas > wanted {
+				return "the pods of Deployment " + deployment.Name
+			}
+		}
+		for _, agent := range install.Agents(nodes.List(), pods.List()) {
+			if agent.Problem() != "" {
+				return "node " + agent.Node.Name
+			}
+		}
+		return ""
+	}
+	err = watcher.Until(ctx, func() (bool, error) {
+		daemonSet, found := daemonSets.Get(install.Namespace, install.Name)
+		if !found {
+			return false, fmt.Errorf("DaemonSet %s was deleted", install.Name)
+		}
+		before := pending
+		if pending = firstPending(daemonSet); pending != before && pending != "" {
+			progress.Startf("Calico", "waiting for %s", pending)
+		}
+		return pending == "", nil
+	})
+	return pending, err
+}

@@ -1,0 +1,50 @@
+// Command kubectl-calico installs, restarts, upgrades and inspects Calico.
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubestead/kubestead/charts"
+	"github.com/kubestead/kubestead/pkg/calico"
+	"github.com/kubestead/kubestead/pkg/cli"
+	"github.com/kubestead/kubestead/pkg/cli/chartcli"
+	"github.com/kubestead/kubestead/pkg/kube"
+)
+
+func main() { cli.Main(newRoot) }
+
+func newRoot(app *cli.App) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "calico",
+		Short: "Install, restart, upgrade and inspect Calico without cutting the network",
+		Example: `  kubectl calico status
+  kubectl calico roll --node worker-3`,
+	}
+	root.AddCommand(
+		newRollCommand(app), newStatusCommand(app), newCheckCommand(app), newIPAMCommand(app), newFactsCommand(app), newCtlConfigCommand(app),
+		app.VersionCommand(chartcli.Contents(charts.Calico, "typha.enabled=true")),
+	)
+	root.AddCommand(lifecycleCommands(app)...)
+	root.AddCommand(calicoctlCommands()...)
+	return root
+}
+
+// namedNamespace returns the namespace that the user named, or "" so that Calico is looked for in all of them.
+func namedNamespace(app *cli.App) string {
+	const unnamed = "*"
+	if namespace := app.Namespace(unnamed); namespace != unnamed {
+		return namespace
+	}
+	return ""
+}
+
+func connectToCalico(ctx context.Context, app *cli.App, connect func() (*kube.Client, error)) (*kube.Client, *calico.Install, error) {
+	client, err := connect()
+	if err != nil {
+		return nil, nil, err
+	}
+	install, err := calico.Find(ctx, client, namedNamespace(app))
+	return client, install, err
+}
