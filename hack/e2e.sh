@@ -7,10 +7,12 @@ cd "$(dirname "$0")/.."
 export CGO_ENABLED=0
 
 debian_packages=(
-	busybox-static conntrack containerd containernetworking-plugins iproute2 iptables nftables
-	openssh-client openssh-server openssl procps runc sudo util-linux
+	busybox-static containernetworking-plugins iproute2 iptables nftables
+	openssh-client openssh-server openssl procps sudo util-linux
 	ceph-common ceph-fuse ceph-mds ceph-mgr ceph-mon ceph-osd
 )
+# Docker's packages bring their own containerd and runc, and conflict with Debian's.
+[ -x /usr/bin/containerd ] || debian_packages+=(containerd runc)
 
 fail() {
 	echo "hack/e2e.sh: $*" >&2
@@ -26,7 +28,6 @@ install_debian_packages() {
 	[ ${#missing[@]} -gt 0 ] || return 0
 	echo "Installing ${missing[*]}" >&2
 	apt-get update -qq
-	# --no-remove stops rather than replace a container runtime that the machine uses.
 	DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends --no-remove "${missing[@]}" >/dev/null
 }
 
@@ -46,11 +47,8 @@ done
 
 install_debian_packages
 hack/tools.sh kubernetes etcd crictl helm3 helm4
-if [ "${1:-}" = --prepare ]; then
-	exec go build -ldflags='-s -w' -o .tools/bin/kubeadm-lab ./test/lab/cmd/kubeadm-lab
-fi
+go build -ldflags='-s -w' -o .tools/bin/kubeadm-lab ./test/lab/cmd/kubeadm-lab
+[ "${1:-}" != --prepare ] || exit 0
 
-# -p 1 makes go test compile, boot and run one package at a time, and print as it goes.
-# The compiling is done first, on all cores. --pdeathsig ends the cluster even if go test is killed.
-go list -tags e2e -test -export "${packages[@]}" >/dev/null
+# One package at a time, each compiled before its cluster boots. --pdeathsig ends the cluster even if go test is killed.
 exec go test -tags e2e -p 1 -vet=off -ldflags='-s -w' -exec 'setpriv --pdeathsig KILL' -count 1 -timeout 20m -v "${packages[@]}" "$@"
