@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -76,7 +77,7 @@ func Compare(ctx context.Context, client *kube.Client) (Plan, error) {
 }
 
 // compareSchemas dates definitions that someone else applied. Calico adds fields in every release and marks no
-// definition with its version, so a set that has more unknown fields than missing ones is from a later release.
+// definition with its version, so a set that has more fields than ours is from a later release.
 func (p *Plan) compareSchemas(ctx context.Context, client *kube.Client, names []string) error {
 	lives := make([]apiextensionsv1.CustomResourceDefinition, len(names))
 	group, ctx := errgroup.WithContext(ctx)
@@ -92,14 +93,18 @@ func (p *Plan) compareSchemas(ctx context.Context, client *kube.Client, names []
 	if err := group.Wait(); err != nil {
 		return err
 	}
+	var different []string
 	surplus := 0
 	for _, live := range lives {
-		surplus += fields(live.Spec).Len() - fields(named(live.Name).Spec).Len()
+		if ours := named(live.Name).Spec; !equality.Semantic.DeepEqual(live.Spec.Versions, ours.Versions) {
+			different = append(different, live.Name)
+			surplus += fields(live.Spec).Len() - fields(ours).Len()
+		}
 	}
 	if surplus > 0 {
-		p.Newer = slices.Concat(p.Newer, names)
+		p.Newer = slices.Concat(p.Newer, different)
 	} else {
-		p.Update = slices.Concat(p.Update, names)
+		p.Update = slices.Concat(p.Update, different)
 	}
 	return nil
 }

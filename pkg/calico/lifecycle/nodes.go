@@ -1,0 +1,102 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubestead/kubestead/pkg/calico"
+	"github.com/kubestead/kubestead/pkg/calico/roll"
+	"github.com/kubestead/kubestead/pkg/kube"
+)
+
+// roll moves the selected nodes onto the template that the DaemonSet has now.
+func (u *upgrade) roll(ctx context.Context, selection calico.Selection) (*roll.Result, error) {
+	options := u.options.Roll
+	options.Selection, options.Outdated = selection, true
+	return u.rollWith(ctx, options)
+}
+
+// rollBack is roll for failed nodes, of which some may be gone or down. No risk to BGP outweighs leaving one broken.
+func (u *upgrade) rollBack(ctx context.Context, names []string) error {
+	nodes, err := calico.Nodes(ctx, u.client)
+	if err != nil {
+		return err
+	}
+	options := roll.Options{Outdated: true, NodeTimeout: max(u.options.Roll.NodeTimeout, roll.DefaultNodeTimeout), Progress: u.Progress}
+	options.MaxUnavailable, options.AllowDeadPeers, options.AllowLastReflector = u.options.Roll.MaxUnavailable, true, true
+	for _, node := range nodes {
+		if slices.Contains(names, node.Name) && kube.NodeReady(node) {
+			options.Selection.Nodes = append(options.Selection.Nodes, node.Name)
+		}
+	}
+	if len(options.Selection.Nodes) > 0 {
+		_, err = u.rollWith(ctx, options)
+	}
+	return err
+}
+
+func (u *upgrade) rollWith(ctx context.Context, options roll.Options) (result *roll.Result, err error) {
+	if u.install, err = calico.Find(ctx, u.client, u.Namespace); err != nil {
+		return nil, err
+	}
+	result, err = roll.Run(ctx, u.client, u.install, options)
+	u.result.Changed = u.result.Changed || result != nil && result.Changed
+	return result, err
+}
+
+// countOutdated counts the nodes whose pod does not come from the DaemonSet's template. It leaves out nodes that are down:
+// the controller replaces their pods once the upgrade has ended.
+func (u *upgrade) countOutdated(ctx context.Context) (count int, err error) {
+	set, err := kube.Await(ctx, u.client.AppsV1().DaemonSets(u.Namespace), u.install.Name, observed)
+	if err != nil {
+		return 0, err
+	}
+	revision, err := calico.CurrentRevision(ctx, u.client, set)
+	if err != nil {
+		return 0, err
+	}
+	nodes, err := calico.Nodes(ctx, u.client)
+	if err != nil {
+		return 0, err
+	}
+	pods, err := kube.List(ctx, u.client.CoreV1().Pods(u.Namespace), u.install.PodQuery())
+	for _, agent := range u.install.Agents(nodes, pods) {
+		if kube.NodeReady(agent.Node) && agent.Pod != nil && calico.PodRevision(agent.Pod) != revision {
+			count++
+		}
+	}
+	return count, err
+}
+
+func observed(set *appsv1.DaemonSet) (bool, error) {
+	if set == nil {
+		return false, errors.New("the DaemonSet calico-node has been deleted")
+	}
+	return set.Status.ObservedGeneration >= set.Generation, nil
+}
+
+func journalRights(namespace string) []kube.Right {
+	return kube.Rights(namespace, "configmaps", "list", "delete")
+}
+
+// forgetRolls removes the journals of unfinished rolls, which a change of template makes void.
+func (u *upgrade) forgetRolls(ctx context.Context) error {
+	configMaps := u.client.CoreV1().ConfigMaps(u.Namespace)
+	journals, err := kube.List(ctx, configMaps, kube.Query[*corev1.ConfigMap]{Labels: roll.JournalLabel})
+	if err != nil {
+		return fmt.Errorf("cannot look for unfinished rolls: %w", err)
+	}
+	for _, journal := range journals {
+		if err := kube.Retry(ctx, func() error { return configMaps.Delete(ctx, journal.Name, metav1.DeleteOptions{}) }); err != nil && !apierrors.IsNotFound(err) {
+			return fmt.Errorf("cannot remove ConfigMap %s: %w", journal.Name, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,191 @@
+package lifecycle
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+
+	"github.com/kubestead/kubestead/pkg/calico"
+	"github.com/kubestead/kubestead/pkg/calico/chart"
+	"github.com/kubestead/kubestead/pkg/release"
+)
+
+// position is where a release stands: at rest, or within an upgrade.
+type position struct {
+	// templates are those of the revision in force, and origin those from before the upgrade.
+	templates, origin chart.Templates
+	// staged is nil at rest.
+	staged *chart.Staged
+	// previous are the values to go back to, and wanted those that the user last asked for.
+	previous, wanted release.Values
+}
+
+func (s *site) readPosition() (*position, error) {
+	if err := errors.Join(s.refuseHalfRemoved(), s.refuseUnfinishedAdoption()); err != nil {
+		return nil, err
+	}
+	if err := s.refuseForeign(); err != nil {
+		return nil, err
+	}
+	revision := s.release.Deployed()
+	if revision == nil || s.install == nil {
+		return nil, errors.New("there is no finished install of Calico to upgrade: check the context, or run `kubectl calico install`")
+	}
+	// A stage that failed or was cut off may have been written in part, so it counts. A failed attempt at rest does not.
+	if latest := s.release.Latest(); latest.Values[chart.StagedKey] != nil || revision.Values[chart.StagedKey] != nil {
+		revision = latest
+	}
+	objects, err := revision.Objects()
+	if err != nil {
+		return nil, err
+	}
+	p := &position{templates: chart.Objects(objects).Templates(), wanted: chart.Without(revision.Values, chart.StagedKey)}
+	if p.staged, err = chart.StagedIn(revision.Values); err != nil {
+		return nil, err
+	}
+	if p.staged != nil {
+		if p.previous = p.staged.Previous; p.staged.PutBack != nil {
+			p.wanted = p.staged.PutBack.Target
+		}
+		before, err := chart.Render(p.previous, s.release.Target())
+		p.origin = before.Templates()
+		return p, err
+	}
+	p.previous, p.origin = p.wanted, p.templates
+	// Another version of the chart would not render the running pods from the same values.
+	if info, err := chart.Info(); err != nil || info.Version == revision.Chart.Version {
+		return p, err
+	}
+	p.previous = release.Merge(release.Values{"version": revision.Chart.AppVersion}, p.wanted)
+	p.previous, err = chart.Pin(p.previous, p.templates, s.release.Target())
+	return p, err
+}
+
+// goal is where an upgrade leads.
+type goal struct {
+	from, to *chart.Values
+	// values are those of the stages, and final those of the last revision.
+	values, final release.Values
+	templates     chart.Templates
+}
+
+func (g *goal) crosses(release minor) bool {
+	return minorOf(g.from.Version) < release && minorOf(g.to.Version) >= release
+}
+
+// setGoal lays the user's input over the release's values, adds what the new version needs, and checks the change.
+func (u *upgrade) setGoal(ctx context.Context) (err error) {
+	g := &u.goal
+	if g.from, err = chart.Effective(u.previous); err != nil {
+		return err
+	}
+	if u.options.Rollback {
+		return u.setGoalBack()
+	}
+	base, err := withCurrentMinor(u.wanted)
+	if err != nil {
+		return err
+	}
+	if g.values, err = u.options.Input.Over(base); err != nil {
+		return err
+	}
+	if g.to, err = chart.Effective(g.values); err != nil {
+		return err
+	}
+	if err := u.adjust(ctx); err != nil {
+		return err
+	}
+	if err := u.render(); err != nil {
+		return err
+	}
+	if err := refuseBreakingChange(g.from, g.to, u.pools); err != nil {
+		return err
+	}
+	if g.crosses(newUIDs) {
+		u.Progress.Warnf("v3.28 changed the UIDs of projectcalico.org/v3 objects: an object that names one as its owner will be garbage-collected")
+	}
+	if !g.crosses(clusterPolicies) {
+		return nil
+	}
+	if g.final, err = withoutAdminPolicyRights(g.values, g.to); err != nil {
+		return err
+	}
+	return refuseAdminPolicies(ctx, u.client)
+}
+
+func (u *upgrade) setGoalBack() (err error) {
+	g := &u.goal
+	if g.to, err = chart.Effective(u.wanted); err != nil {
+		return err
+	}
+	// The controllers are released only after every node, and then rename the stored policies.
+	if u.staged != nil && u.staged.PutBack == nil && g.crosses(clusterPolicies) && g.to.Controllers.Enabled && u.staged.Hold[chart.Controllers] == nil {
+		return fmt.Errorf("the controllers of %s may have renamed stored policies, which %s would no longer find. Fix the cause and finish the upgrade", g.to.Version, g.from.Version)
+	}
+	g.from, g.to, g.values = g.to, g.from, u.previous
+	return u.render()
+}
+
+func (u *upgrade) render() error {
+	g := &u.goal
+	objects, err := chart.Render(g.values, u.release.Target())
+	if err != nil {
+		return err
+	}
+	g.templates = objects.Templates()
+	g.values, err = chart.DropLapsedPins(g.values, objects)
+	g.final = g.values
+	return err
+}
+
+// withCurrentMinor moves a release that the chart cannot run to the chart's own. Within that minor, the version stays.
+func withCurrentMinor(values release.Values) (release.Values, error) {
+	info, err := chart.Info()
+	if version, _ := values["version"].(string); err == nil && version != "" && minorOf(version) < minorOf(info.AppVersion) {
+		return release.Merge(values, release.Values{"version": info.AppVersion}), nil
+	}
+	return values, err
+}
+
+// adjust adds the values that keep the cluster as it is across the change.
+func (u *upgrade) adjust(ctx context.Context) error {
+	g := &u.goal
+	if wantsTyphaSized(g.values) && !g.from.Typha.Enabled {
+		nodes, err := calico.Nodes(ctx, u.client)
+		if err != nil {
+			return err
+		}
+		g.values = withTyphaSized(g.values, len(nodes))
+	}
+	// Felix needs the BPF filesystem to remove its programs.
+	if g.from.Dataplane == "ebpf" && g.to.Dataplane != "ebpf" {
+		g.values = release.Merge(g.values, release.Values{"node": release.Values{"bpfBootstrap": true}})
+	}
+	if !g.crosses(clusterPolicies) || g.to.Dataplane != "auto" {
+		return nil
+	}
+	type felix struct {
+		Mode string `json:"nftablesMode"`
+	}
+	var mode string
+	if err := calico.Each(ctx, u.client, "felixconfigurations", func(object calico.Resource[felix]) { mode = cmp.Or(mode, object.Spec.Mode) }); err != nil || mode != "" {
+		return err
+	}
+	u.Progress.Infof("Setting dataplane=iptables, which is what runs now; %s would follow kube-proxy by default", g.to.Version)
+	g.values = release.Merge(g.values, release.Values{"dataplane": "iptables"})
+	return nil
+}
+
+// withoutAdminPolicyRights drops the rules that only pods from before v3.32 need.
+func withoutAdminPolicyRights(values release.Values, effective *chart.Values) (release.Values, error) {
+	rules := effective.RBAC["node"].ExtraRules
+	kept := slices.DeleteFunc(slices.Clone(rules), func(rule rbacv1.PolicyRule) bool { return slices.Equal(rule.APIGroups, []string{adminPolicyGroup}) })
+	if len(kept) == len(rules) {
+		return values, nil
+	}
+	return release.ValuesOf(release.Merge(values, release.Values{"rbac": release.Values{"node": release.Values{"extraRules": kept}}}))
+}
