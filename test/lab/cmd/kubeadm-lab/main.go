@@ -14,12 +14,11 @@ import (
 	"github.com/kubestead/kubestead/test/lab/kubeadm/boot"
 )
 
-const usage = `usage:
+const usage = `usage (the default COMMAND is a shell):
   kubeadm-lab run [-images GLOB] [-routed] [-ceph] [COMMAND...]
                                       boot a cluster, run the command beside it, remove the cluster
   kubeadm-lab enter [COMMAND...]      run a command beside the running cluster, with kubectl and ssh set up
-  kubeadm-lab node NAME [COMMAND...]  run a command on cp1, worker1 or worker2
-The default command is a shell.`
+  kubeadm-lab node NAME [COMMAND...]  run a command on cp1, worker1 or worker2`
 
 func main() { boot.Exit(dispatch(context.Background(), os.Args[1:])) }
 
