@@ -91,9 +91,10 @@ func coreObjects(resource string) func(context.Context, *kube.Client) ([]string,
 // matching returns the names that continue the last item of a comma-separated word.
 func matching(names []string, typed string) ([]string, cobra.ShellCompDirective) {
 	earlier := typed[:strings.LastIndex(typed, ",")+1]
+	chosen := strings.Split(earlier, ",")
 	var words []string
 	for _, name := range names {
-		if strings.HasPrefix(earlier+name, typed) {
+		if strings.HasPrefix(earlier+name, typed) && !slices.Contains(chosen, name) {
 			words = append(words, earlier+name)
 		}
 	}

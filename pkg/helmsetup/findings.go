@@ -3,6 +3,7 @@ package helmsetup
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"time"
 
@@ -16,6 +17,8 @@ import (
 )
 
 const installCommand = "kubectl helm-setup install"
+
+var kubesteadRelease = regexp.MustCompile(`^(calico|cephfs|helm-deployer-.+)$`)
 
 func notChecked(section string, err error) report.Finding {
 	return report.Finding{
@@ -89,6 +92,9 @@ func pendingFindings(pending []Pending) (findings report.Findings) {
 		if !one.Stuck {
 			finding.Severity, finding.Code = report.Info, "release-pending"
 			finding.Message += "; Helm may still be at work, so apply the fix only if that run is dead"
+		}
+		if kubesteadRelease.MatchString(one.Name) {
+			finding.Fix = "if a Kubestead command was cut off, run it again, which finishes with its checks; otherwise:\n" + one.Fix
 		}
 		findings = append(findings, finding)
 	}

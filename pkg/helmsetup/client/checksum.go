@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	sumPattern = regexp.MustCompile(`(?i)\b[0-9a-f]{64}\b`)
+	sumPattern = regexp.MustCompile(`\b[[:xdigit:]]{64}\b`)
 	// sumSuffixes make the names of the checksum files that Helm publishes beside an archive.
 	sumSuffixes = []string{".sha256sum", ".sha256"}
 )

@@ -3,6 +3,7 @@ package client
 
 import (
 	"context"
+	"debug/buildinfo"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -132,10 +133,14 @@ func Ask(ctx context.Context, path string) (*Version, error) {
 		command.WaitDelay = time.Second
 		return command.Output()
 	}
-	// Without --client Helm 2 would look for Tiller; Helm 4 no longer knows the flag.
-	output, err := run("--client")
-	if errors.As(err, new(*exec.ExitError)) {
-		output, err = run()
+	// Without --client Helm 2 would look for Tiller, but Helm 4 no longer knows the flag.
+	args := []string{"--client"}
+	if build, err := buildinfo.ReadFile(path); err == nil && strings.HasPrefix(build.Main.Path, "helm.sh/") {
+		args = nil
+	}
+	output, err := run(args...)
+	if errors.As(err, new(*exec.ExitError)) && args != nil {
+		output, err = run() // It may be a wrapper around Helm 4.
 	}
 	if err != nil {
 		return nil, err
