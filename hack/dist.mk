@@ -12,12 +12,16 @@ BINDIR ?= $(PREFIX)/bin
 
 package = go run ./hack/dist -version '$(VERSION)' -url '$(RELEASE_URL)'
 
-.PHONY: install dist dist-all cross reference check-reference check-dist
+.PHONY: stamped install dist dist-all cross reference check-reference check-dist
 
-install: build ## Put the plugins and their completion into BINDIR (~/.local/bin)
+# Only linker flags differ from `make build`, so the two share the build cache.
+stamped:
+	go build -ldflags '-s -w -X github.com/kubestead/kubestead/pkg/cli.version=v$(VERSION:v%=%)' -o bin/stamped/ $(addprefix ./plugins/,$(PLUGINS))
+
+install: stamped ## Put the plugins and their completion into BINDIR (~/.local/bin)
 	@hack/install.sh '$(BINDIR)'
 
-dist: ## Package this machine's archives, the charts and a krew index into dist/
+dist: stamped ## Package this machine's archives, the charts and a krew index into dist/
 	$(package) -dir '$(DIST)' clean archives charts index
 
 dist-all: ## Package the same for linux, darwin and windows on amd64 and arm64

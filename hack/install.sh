@@ -1,5 +1,5 @@
 #!/bin/sh
-# Copies the built plugins into a folder, under both spellings, with their completion: hack/install.sh DIR
+# Copies the plugins in bin/stamped into a folder, under both spellings, with their completion: hack/install.sh DIR
 set -eu
 
 case $1 in
@@ -21,7 +21,7 @@ done
 
 for source in plugins/kubectl-*; do
 	name=${source#plugins/kubectl-}
-	install -m 0755 "bin/kubectl-$name" "$dir/kubectl-$name"
+	install -m 0755 "bin/stamped/kubectl-$name" "$dir/kubectl-$name"
 	# kubectl reads a dash in a file name as a space, and an underscore as a dash.
 	case $name in *-*) ln -sf "kubectl-$name" "$dir/kubectl-$(echo "$name" | tr - _)" ;; esac
 	PATH=$dir "$dir/kubectl-$name" completion >/dev/null

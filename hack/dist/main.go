@@ -4,7 +4,7 @@
 //
 //	clean     remove what an earlier run wrote
 //	helm      write each plugin's files for Helm, for goreleaser to pack
-//	archives  build and pack the plugins for this machine
+//	archives  pack this machine's plugins, from bin/stamped
 //	charts    package the charts
 //	index     write the checksums, the krew manifests and the krew index for the archives that are there
 package main

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 
@@ -13,8 +12,6 @@ import (
 )
 
 const (
-	versionVariable = "github.com/kubestead/kubestead/pkg/cli.version"
-
 	// pluginYAML has only the keys that both Helm 3 and Helm 4 accept.
 	pluginYAML = `name: %[1]s
 version: %[2]q
@@ -56,18 +53,8 @@ func (r release) archivePrefix(plugin krew.Manifest) string {
 	return plugin.Metadata.Name + "-" + r.version + "-"
 }
 
-// writeArchives packs flat archives, since Helm 3 reads no other. It passes only linker flags, to share the ordinary build cache.
+// writeArchives packs flat archives, since Helm 3 reads no other.
 func (r release) writeArchives() error {
-	programs, err := os.MkdirTemp("", "kubestead-dist-")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.RemoveAll(programs) }()
-	build := exec.Command("go", "build", "-ldflags=-s -w -X "+versionVariable+"=v"+r.version, "-o", programs, "./plugins/...")
-	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
-	if err := build.Run(); err != nil {
-		return err
-	}
 	licence, err := os.ReadFile("LICENSE")
 	if err != nil {
 		return err
@@ -76,7 +63,7 @@ func (r release) writeArchives() error {
 	for _, plugin := range r.plugins {
 		packing.Go(func() error {
 			name := plugin.Program(runtime.GOOS)
-			program, err := os.ReadFile(filepath.Join(programs, name))
+			program, err := os.ReadFile(filepath.Join("bin", "stamped", name))
 			if err != nil {
 				return err
 			}
