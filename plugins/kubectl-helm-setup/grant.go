@@ -64,7 +64,7 @@ Namespaces that do not exist are created.`,
 			return err
 		}
 		options.Name, options.Namespace, options.DryRun = args[0], app.Namespace(""), change.DryRun
-		options.Approve = approveChanges(app, change, fmt.Sprintf("This takes rights away from account %s/%s. Go ahead?", options.Namespace, options.Name))
+		options.Approve = approveChanges(app, change, fmt.Sprintf("This may take rights away from account %s/%s. Go ahead?", options.Namespace, options.Name))
 		granted, err := account.Grant(ctx, client, options)
 		if err != nil {
 			return err

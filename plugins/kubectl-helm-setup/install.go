@@ -74,13 +74,8 @@ func (f installFlags) options() (options client.Options, err error) {
 	if !regexp.MustCompile(`^[a-z]+-[a-z0-9]+$`).MatchString(options.Platform.String()) {
 		return options, cli.Usagef("--os and --arch take names such as linux and amd64")
 	}
-	if options.Dir == "" {
-		if options.Platform != here {
-			return options, cli.Usagef("a Helm for %s would not run here: name a folder for it with --dir", options.Platform)
-		}
-		if options.Dir, err = client.DefaultDir(); err != nil {
-			return options, err
-		}
+	if options.Dir == "" && options.Platform != here {
+		return options, cli.Usagef("a Helm for %s would not run here: name a folder for it with --dir", options.Platform)
 	}
 	if options.Request, err = client.ParseRequest(f.version); err != nil {
 		return options, err

@@ -79,7 +79,7 @@ func Grant(ctx context.Context, client *kube.Client, options GrantOptions) (*Gra
 	}
 
 	if !options.DryRun {
-		if plan.Has(release.Delete) {
+		if slices.ContainsFunc(plan.Changes, mayTakeRights) {
 			if err := options.Approve(ctx, plan.Changes); err != nil {
 				return nil, err
 			}
@@ -97,6 +97,10 @@ func Grant(ctx context.Context, client *kube.Client, options GrantOptions) (*Gra
 		granted.Changed = granted.Changed || granted.Kubeconfig.Changed
 	}
 	return granted, nil
+}
+
+func mayTakeRights(change release.Change) bool {
+	return change.Action == release.Delete || change.Action == release.Update && change.Kind == "Role"
 }
 
 // spec returns the release, and the account as the rendered chart defines it.

@@ -55,8 +55,11 @@ func checkGone(ctx context.Context, client *kube.Client, account Account) error 
 		return fmt.Errorf("cannot check that account %s is gone: %w", account, err)
 	}
 	if len(remaining) > 0 {
-		return fmt.Errorf("account %s still exists, outside release %s. Remove it with: kubectl delete serviceaccount %s -n %s",
-			account, account.release(), account.Name, account.Namespace)
+		remove := "kubectl delete serviceaccount " + account.Name
+		if owner := remaining[0].Labels["app.kubernetes.io/instance"]; owner != "" && owner != account.release() {
+			remove = "helm uninstall " + owner
+		}
+		return fmt.Errorf("account %s still exists, outside release %s. Remove it with: %s -n %s", account, account.release(), remove, account.Namespace)
 	}
 	return nil
 }

@@ -16,7 +16,8 @@ import (
 type Options struct {
 	Request  Request
 	Platform Platform
-	Dir      string
+	// Dir is "" for the default folder.
+	Dir string
 	// Archive, if set, is a local file to use instead of the Mirror.
 	Archive string
 	Mirror  *Mirror
@@ -41,7 +42,7 @@ type Result struct {
 
 // Install makes the helm in a folder the requested one. Whatever fails, the folder holds the old program or the new.
 func Install(ctx context.Context, options Options) (*Result, error) {
-	dir, err := filepath.Abs(options.Dir)
+	dir, err := resolveDir(options.Dir)
 	if err != nil {
 		return nil, err
 	}

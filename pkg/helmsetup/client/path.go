@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -11,22 +12,30 @@ import (
 	"github.com/kubestead/kubestead/pkg/report"
 )
 
-// DefaultDir returns a folder for programs that needs no administrator's rights.
-func DefaultDir() (string, error) {
-	if programs := os.Getenv("LOCALAPPDATA"); runtime.GOOS == "windows" && programs != "" {
+// resolveDir makes a folder absolute. The default is one that needs no administrator's rights.
+func resolveDir(dir string) (string, error) {
+	if programs := os.Getenv("LOCALAPPDATA"); dir == "" && runtime.GOOS == "windows" && programs != "" {
 		return filepath.Join(programs, "Programs", "helm"), nil
+	}
+	// Shells leave the tilde in --dir=~/bin as it is.
+	inHome, found := strings.CutPrefix(filepath.ToSlash(cmp.Or(dir, "~/.local/bin"))+"/", "~/")
+	if !found {
+		return filepath.Abs(dir)
 	}
 	home, err := os.UserHomeDir()
 	if err != nil {
 		return "", fmt.Errorf("%w: name a folder with --dir", err)
 	}
-	return filepath.Join(home, ".local", "bin"), nil
+	return filepath.Abs(filepath.Join(home, inHome))
 }
 
 // pathFindings says why typing "helm" would not run the program at target, which need not exist yet.
 func pathFindings(target string) report.Findings {
 	dir, shadow := filepath.Dir(target), ""
 	for _, entry := range filepath.SplitList(os.Getenv("PATH")) {
+		if !filepath.IsAbs(entry) {
+			continue
+		}
 		other, err := exec.LookPath(filepath.Join(entry, "helm"))
 		if filepath.Clean(entry) == dir || sameFile(entry, dir) || err == nil && sameFile(other, target) {
 			if shadow == "" {

@@ -12,7 +12,6 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -125,7 +124,8 @@ func usersAmong[T kube.Object, L runtime.Object](search *userSearch, kind string
 	search.Go(func() error {
 		objects, err := kube.List(search.ctx, source, kube.Query[T]{})
 		for _, object := range objects {
-			isTiller := tillerLabels.AsSelector().Matches(labels.Set(object.GetLabels()))
+			isTiller := hasTillerLabels(object) || kind == "Deployment" && object.GetName() == usualName ||
+				kind == "Pod" && strings.HasPrefix(object.GetGenerateName(), usualName+"-")
 			if pod := podOf(object); pod != nil && !isTiller && accountOf(pod) == search.account {
 				*users = append(*users, kind+" "+object.GetName())
 			}

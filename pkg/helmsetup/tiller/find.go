@@ -14,14 +14,19 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubestead/kubestead/pkg/kube"
 )
 
-// usualAccount is Tiller's account in nearly every guide, and counts as Tiller's even after its Deployment has gone.
-const usualAccount = "tiller"
+const (
+	// usualName is what `helm init` calls the Deployment and the Service.
+	usualName = "tiller-deploy"
+	// usualAccount is Tiller's account in nearly every guide, and counts as Tiller's even after its Deployment has gone.
+	usualAccount = "tiller"
+)
 
 var (
 	// tillerLabels are what `helm init` puts on the Deployment, its pods, the Service and the TLS Secret.
@@ -97,17 +102,17 @@ func Find(ctx context.Context, client *kube.Client, scope Scope) (*Inventory, er
 	inventory := &Inventory{Parts: []Part{}, doomed: map[types.NamespacedName]bool{}}
 	var (
 		deployments       []*appsv1.Deployment
-		services, secrets []*metav1.PartialObjectMetadata
-		accounts          []*metav1.PartialObjectMetadata
+		services          []*corev1.Service
+		secrets, accounts []*metav1.PartialObjectMetadata
 		bindings          []binding
 		reading           errgroup.Group
 	)
 	reading.Go(func() (err error) {
-		deployments, err = kube.List(ctx, client.AppsV1().Deployments(scope.Namespace), kube.Query[*appsv1.Deployment]{Labels: tillerLabels.String()})
+		deployments, err = listTillers[*appsv1.Deployment](ctx, client.AppsV1().Deployments(scope.Namespace))
 		return err
 	})
 	reading.Go(func() (err error) {
-		services, err = listMetadata(ctx, client, "Service", scope.Namespace, tillerLabels.String())
+		services, err = listTillers[*corev1.Service](ctx, client.CoreV1().Services(scope.Namespace))
 		return err
 	})
 	reading.Go(func() (err error) {
@@ -142,6 +147,20 @@ func Find(ctx context.Context, client *kube.Client, scope Scope) (*Inventory, er
 	others := slices.Concat(partsOf("Service", services), partsOf("Secret", secrets), accountParts, partsOf("Deployment", deployments))
 	inventory.Parts = append(inventory.Parts, others...)
 	return inventory, nil
+}
+
+// listTillers goes by label and by name, since tools that deploy Tiller change one or the other.
+func listTillers[T kube.Object, L runtime.Object](ctx context.Context, source kube.Source[L]) ([]T, error) {
+	labelled, err := kube.List(ctx, source, kube.Query[T]{Labels: tillerLabels.String()})
+	if err != nil {
+		return nil, err
+	}
+	named, err := kube.List(ctx, source, kube.Named[T](usualName))
+	return append(labelled, slices.DeleteFunc(named, func(object T) bool { return hasTillerLabels(object) })...), err
+}
+
+func hasTillerLabels(object metav1.Object) bool {
+	return tillerLabels.AsSelector().Matches(labels.Set(object.GetLabels()))
 }
 
 func partsOf[T metav1.Object](kind string, objects []T) (parts []Part) {

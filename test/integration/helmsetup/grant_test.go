@@ -84,11 +84,13 @@ func TestGrantIsTheWholeOfTheRights(t *testing.T) {
 
 	rules := admin.WriteFile("values.yaml", "extraRules:\r\n- {apiGroups: [''], resources: [resourcequotas], verbs: [create]}\r\n")
 	narrower := []string{"--deploy-to", "shop", "--role", "edit", "-f", rules}
-	grant(narrower...).Exits(1, "takes rights away", "pass --yes")
+	grant(narrower...).Exits(1, "take rights away", "pass --yes")
 	require.Empty(t, front.Writes())
 	grant(append(narrower, "--yes")...).OK("is edit in shop")
 	cluster.Eventually(t, "the old rights are gone", func() bool { return !may("create", "secrets", "blog") && !may("create", "roles", "shop") })
 	require.True(t, may("create", "resourcequotas", "shop"))
+
+	grant(append(narrower, "--set", "extraRules[0].verbs={get}")...).Exits(1, "take rights away")
 
 	grant("--set", "clusterAdmin=true", "--yes").Exits(1, "only with --cluster-admin")
 	grant("--cluster-admin", "--yes").OK("is cluster-admin")
@@ -155,7 +157,9 @@ func TestGrantAndRevokeLeaveOtherAccountsAlone(t *testing.T) {
 
 	admin.Run(plugin, "grant", "123").OK()
 	cluster.Kubectl(t, "delete", "secret", "-l", "owner=helm")
-	admin.Run(plugin, "revoke", "123", "--yes").Exits(1, "still exists")
+	admin.Run(plugin, "revoke", "123", "--yes").Exits(1, "still exists", "kubectl delete serviceaccount 123")
+	admin.Run("helm4", "install", "by-hand", filepath.Join(blackbox.Root(), "charts", "helm-deployer")).OK()
+	admin.Run(plugin, "revoke", "by-hand", "--yes").Exits(1, "helm uninstall by-hand -n default")
 
 	admin.Run(plugin, "grant").Exits(2, "exactly one NAME")
 	admin.Run(plugin, "grant", "CI: x").Exits(2, "cannot name an account")

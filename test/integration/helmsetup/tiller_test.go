@@ -63,6 +63,16 @@ func TestFindsTillersRightsAfterItsDeploymentHasGone(t *testing.T) {
 	requireTillerGone(t, cluster)
 }
 
+func TestFindsATillerWithOtherLabels(t *testing.T) {
+	cluster := lab.Get(t, lab.Nodes(1)...)
+	relabelled := strings.ReplaceAll(read(t, testdata("tiller.yaml")), "app: helm,", "app: platform,")
+	cluster.Apply(t, relabelled)
+	cluster.Kubectl(t, "rollout", "status", "-n", "kube-system", "deployment/tiller-deploy")
+	cluster.Kubectl(t, "delete", "-n", "kube-system", "secret/tiller-secret")
+	cluster.User(t).Run(plugin, "remove-tiller", "--yes").OK()
+	requireTillerGone(t, cluster)
+}
+
 func TestKeepsAnAccountThatOthersMayNeed(t *testing.T) {
 	const nightly = `
 apiVersion: batch/v1

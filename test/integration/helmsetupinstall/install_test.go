@@ -151,7 +151,7 @@ func TestInstallsAWindowsZip(t *testing.T) {
 	args := []string{"--version", "v4.1.0", "--os", "windows", "--arch", "arm64"}
 	l.install(args...).Exits(2, "--dir")
 
-	args = append(args, "--dir", "usb", "-o", "json")
+	args = append(args, "--dir=~/usb", "-o", "json")
 	require.True(t, l.install(args...).OK().Changed())
 	program, err := os.ReadFile(filepath.Join(l.Home, "usb", "helm.exe"))
 	require.NoError(t, err)
