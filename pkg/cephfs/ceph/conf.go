@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"gopkg.in/ini.v1"
@@ -18,6 +19,9 @@ type Conf struct {
 	Monitors []string
 }
 
+// ErrNoMonitors comes with the rest of a Conf that names no monitors, such as one that relies on DNS records.
+var ErrNoMonitors = errors.New("it has no mon_host under [global]: use the output of `ceph config generate-minimal-conf`, or pass --monitors")
+
 // ReadConf reads a ceph.conf.
 func ReadConf(path string) (Conf, error) {
 	text, err := userfile.ReadText(path, FileLimit)
@@ -26,7 +30,7 @@ func ReadConf(path string) (Conf, error) {
 	}
 	conf, err := ParseConf(text)
 	if err != nil {
-		return Conf{}, fmt.Errorf("%s: %w", path, err)
+		return conf, fmt.Errorf("%s: %w", path, err)
 	}
 	return conf, nil
 }
@@ -54,7 +58,7 @@ func ParseConf(text string) (Conf, error) {
 	}
 	hosts := cmp.Or(clientHosts, globalHosts, strings.TrimSpace(daemonHosts))
 	if hosts == "" {
-		return Conf{}, errors.New("it has no mon_host under [global]: use the output of `ceph config generate-minimal-conf`, or pass --monitors")
+		return Conf{FSID: fsid}, ErrNoMonitors
 	}
 	monitors, err := ParseMonitors(hosts)
 	if err != nil {
@@ -62,3 +66,8 @@ func ParseConf(text string) (Conf, error) {
 	}
 	return Conf{FSID: fsid, Monitors: monitors}, nil
 }
+
+var fsidForm = regexp.MustCompile(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+
+// IsFSID reports whether a cluster ID has the form of an fsid, as opposed to a name that someone chose.
+func IsFSID(id string) bool { return fsidForm.MatchString(id) }

@@ -136,3 +136,6 @@ func (k Keyring) User(name string) (User, error) {
 	}
 	return NewUser(clientPrefix+id, *k.keys[id])
 }
+
+// Has reports whether the keyring holds a client.
+func (k Keyring) Has(name string) bool { return k.keys[UserID(name)] != nil }
