@@ -9,6 +9,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/utils/ptr"
 
@@ -165,12 +166,21 @@ func (l *lock) keepRenewing(ctx context.Context) error {
 		case <-time.After(renewPeriod):
 		}
 		attempt, cancel := context.WithDeadline(ctx, l.lease.Spec.RenewTime.Add(renewDeadline))
-		err := Retry(attempt, func() error { return l.renew(attempt) })
+		err := l.renewUntilDeadline(attempt)
 		cancel()
 		if err != nil && ctx.Err() == nil {
 			return fmt.Errorf("stopped, because Lease %s could not be renewed: %w", l.title, err)
 		}
 	}
+}
+
+// renewUntilDeadline tries at a steady pace, since a growing pause could miss the server's return.
+func (l *lock) renewUntilDeadline(ctx context.Context) (err error) {
+	_ = wait.PollUntilContextCancel(ctx, relistPeriod, true, func(ctx context.Context) (bool, error) {
+		err = l.renew(ctx)
+		return !Transient(err) && !refused(err) && !apierrors.IsConflict(err), nil
+	})
+	return err
 }
 
 func (l *lock) renew(ctx context.Context) error {

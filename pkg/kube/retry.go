@@ -31,6 +31,11 @@ func Transient(err error) bool {
 		utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err)
 }
 
+// refusalPatience is how long a refusal may be that of an API server which has restarted and not yet read its roles.
+const refusalPatience = 10 * time.Second
+
+func refused(err error) bool { return apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) }
+
 // Retry repeats a write after a transient error or a conflict, so the write must be safe to repeat.
 // Reads need no such help: a Client repeats them by itself.
 func Retry(ctx context.Context, write func() error) error {

@@ -111,8 +111,9 @@ func Watch[T Object, L runtime.Object](watcher *Watcher, source Source[L], query
 	view := &View[T]{store: cache.NewIndexer(cache.MetaNamespaceKeyFunc, indexers)}
 	watcher.announce(+1)
 	go func() {
-		everSynced := false
+		everSynced, lastAccepted := false, time.Now()
 		wait.UntilWithContext(watcher.ctx, func(ctx context.Context) {
+			began := time.Now()
 			version, err := fill(ctx, view, source, query)
 			if err == nil {
 				if everSynced {
@@ -124,7 +125,11 @@ func Watch[T Object, L runtime.Object](watcher *Watcher, source Source[L], query
 				err = follow(ctx, view, source, query, version, watcher.Wake)
 			}
 			expired := apierrors.IsResourceExpired(err) || apierrors.IsGone(err)
-			if passing := everSynced && Transient(err); err != nil && !expired && !passing {
+			if !refused(err) || time.Since(began) > refusalPatience {
+				lastAccepted = time.Now()
+			}
+			passing := everSynced && (Transient(err) || refused(err) && time.Since(lastAccepted) < refusalPatience)
+			if err != nil && !expired && !passing {
 				watcher.stop(err)
 			}
 		}, relistPeriod)

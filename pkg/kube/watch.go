@@ -66,3 +66,6 @@ func (w *Watcher) announce(unsyncedDelta int) {
 	close(w.changed)
 	w.changed = make(chan struct{})
 }
+
+// Err returns why the Views are no longer kept current, or nil while they are.
+func (w *Watcher) Err() error { return context.Cause(w.ctx) }

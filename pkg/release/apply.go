@@ -3,6 +3,7 @@ package release
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -78,6 +79,13 @@ func (p *Plan) converge(ctx context.Context, options ApplyOptions) error {
 		return err
 	}
 	return m.removeAll(ctx, p.obsolete)
+}
+
+// Await waits as Apply does, but only for the plan's workloads with these names. It suits Verify together with NoWait.
+func (p *Plan) Await(ctx context.Context, names ...string) error {
+	return p.manager.awaitWorkloads(ctx, where(p.wanted, func(s *step) bool {
+		return s.object.Wave() == waveWorkloads && slices.Contains(names, s.Name)
+	}))
 }
 
 func (p *Plan) prove(ctx context.Context, options ApplyOptions) error {

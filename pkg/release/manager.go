@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/restmapper"
@@ -165,15 +167,32 @@ func (m *Manager) Lock(ctx context.Context, purpose string) (locked context.Cont
 	if locked, unlock, err = m.client.Lock(ctx, m.owner.namespace, m.leaseName(), purpose, m.progress); err != nil {
 		return nil, nil, err
 	}
-	history, err := m.readHistory(locked)
-	if err == nil && !slices.EqualFunc(history, m.history, func(a, b *record) bool { return a.number() == b.number() && a.status() == b.status() }) {
-		err = m.changedMeanwhile()
-	}
-	if err != nil {
+	if err := m.confirmHistory(locked); err != nil {
 		unlock()
 		return nil, nil, err
 	}
 	return context.WithValue(locked, lockedBy{m}, true), unlock, nil
+}
+
+// confirmHistory asks for records by name: a list right after a write waits up to 100 ms for the server's cache.
+func (m *Manager) confirmHistory(ctx context.Context) error {
+	expected := map[int]Status{m.nextNumber(): ""}
+	if newest := m.newest(); newest != nil {
+		expected[newest.number()] = newest.status()
+	}
+	return each(ctx, slices.Collect(maps.Keys(expected)), func(ctx context.Context, number int) error {
+		var found Status
+		secret, err := m.client.CoreV1().Secrets(m.owner.namespace).Get(ctx, m.recordName(number), metav1.GetOptions{})
+		if err == nil {
+			found = (&record{secret: secret}).status()
+		} else if !apierrors.IsNotFound(err) {
+			return err
+		}
+		if found != expected[number] {
+			return m.changedMeanwhile()
+		}
+		return nil
+	})
 }
 
 func (m *Manager) changedMeanwhile() error {
@@ -196,7 +215,7 @@ func (m *Manager) refuseLiveHelm() error {
 
 // Rights are what storing a release in that namespace needs, whatever its objects.
 func Rights(namespace string) []kube.Right {
-	return slices.Concat(kube.Rights(namespace, "secrets", "list", "create", "update", "delete"), kube.LockRights(namespace))
+	return slices.Concat(kube.Rights(namespace, "secrets", "get", "list", "create", "update", "delete"), kube.LockRights(namespace))
 }
 
 // explainForbidden replaces the first refusal with the list of all rights that are missing.

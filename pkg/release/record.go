@@ -117,6 +117,10 @@ func (r *record) seal() error {
 	return nil
 }
 
+func (m *Manager) recordName(number int) string {
+	return fmt.Sprintf("sh.helm.release.v1.%s.v%d", m.owner.name, number)
+}
+
 func (m *Manager) createRecord(ctx context.Context, fresh *record) error {
 	secrets := m.client.CoreV1().Secrets(m.owner.namespace)
 	err := createOnce(ctx, func() error {

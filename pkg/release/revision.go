@@ -2,7 +2,6 @@ package release
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -34,7 +33,7 @@ func (p *Plan) prepareRecord() error {
 	}
 	p.fresh = &record{
 		secret: &corev1.Secret{Type: recordType, ObjectMeta: metav1.ObjectMeta{
-			Name: fmt.Sprintf("sh.helm.release.v1.%s.v%d", p.Release, p.Revision), Namespace: p.Namespace,
+			Name: m.recordName(p.Revision), Namespace: p.Namespace,
 			Labels: labels, Annotations: map[string]string{leaseAnnotation: m.leaseName()},
 		}},
 		content: &helmrelease.Release{

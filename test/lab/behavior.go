@@ -40,8 +40,8 @@ type Behavior struct {
 // The function is asked again whenever such a pod changes, and from several goroutines.
 func (l *Lab) SetBehavior(behavior func(*corev1.Pod) Behavior) {
 	l.kubelets.behavior.Store(&behavior)
-	for _, key := range l.kubelets.pods.ListKeys() {
-		l.kubelets.queue.Add(key)
+	for _, pod := range l.kubelets.pods.List() {
+		l.kubelets.enqueue(pod)
 	}
 }
 

@@ -17,8 +17,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/informers"
-	corelisters "k8s.io/client-go/listers/core/v1"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/ptr"
@@ -36,9 +34,9 @@ const (
 // kubelets stands in for the kubelet of every node: it reports pods' status, removes deleted pods and serves logs.
 type kubelets struct {
 	client   *kube.Client
-	pods     cache.Store
-	nodes    corelisters.NodeLister
-	queue    workqueue.TypedDelayingInterface[string]
+	pods     *kube.View[*corev1.Pod]
+	nodes    *kube.View[*corev1.Node]
+	queue    workqueue.TypedDelayingInterface[cache.ObjectName]
 	behavior atomic.Pointer[func(*corev1.Pod) Behavior]
 	// lives maps a pod's UID to its *life.
 	lives     sync.Map
@@ -56,26 +54,23 @@ type life struct {
 
 func startKubelets(boot context.Context, client *kube.Client) (*kubelets, error) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(boot))
-	factory := informers.NewSharedInformerFactory(client, 0)
-	pods := factory.Core().V1().Pods().Informer()
-	k := &kubelets{client: client, cancel: cancel, pods: pods.GetStore(), nodes: factory.Core().V1().Nodes().Lister(), queue: workqueue.NewTypedDelayingQueue[string]()}
+	k := &kubelets{client: client, cancel: cancel, queue: workqueue.NewTypedDelayingQueue[cache.ObjectName]()}
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /containerLogs/{namespace}/{pod}/{container}", k.serveLog)
 	k.logs = httptest.NewUnstartedServer(routes)
 	k.logs.Config.ErrorLog = log.New(io.Discard, "", 0)
 	k.logs.StartTLS()
 
-	enqueue := func(pod any) { k.queue.Add(cache.MetaObjectToName(pod.(*corev1.Pod)).String()) }
-	if _, err := pods.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: enqueue, UpdateFunc: func(_, pod any) { enqueue(pod) }}); err != nil {
-		return k, err
-	}
-	factory.Start(ctx.Done())
-	factory.WaitForCacheSync(boot.Done())
+	watcher := kube.NewWatcher(ctx)
+	k.nodes = kube.Watch(watcher, client.CoreV1().Nodes(), kube.Query[*corev1.Node]{})
+	k.pods = kube.Watch(watcher, client.CoreV1().Pods(""), kube.Query[*corev1.Pod]{Changed: k.enqueue})
 	for range kubeletWorkers {
 		go k.work(ctx)
 	}
-	return k, boot.Err()
+	return k, watcher.Sync(boot)
 }
+
+func (k *kubelets) enqueue(pod *corev1.Pod) { k.queue.Add(cache.MetaObjectToName(pod)) }
 
 func (k *kubelets) stop() {
 	k.cancel()
@@ -91,12 +86,12 @@ func (k *kubelets) lifeOf(uid types.UID) *life {
 }
 
 func (k *kubelets) serveLog(response http.ResponseWriter, request *http.Request) {
-	pod, found, _ := k.pods.GetByKey(request.PathValue("namespace") + "/" + request.PathValue("pod"))
+	pod, found := k.pods.Get(request.PathValue("namespace"), request.PathValue("pod"))
 	if !found {
 		http.NotFound(response, request)
 		return
 	}
-	_, _ = io.WriteString(response, ptr.Deref(k.lifeOf(pod.(*corev1.Pod).UID).log.Load(), ""))
+	_, _ = io.WriteString(response, ptr.Deref(k.lifeOf(pod.UID).log.Load(), ""))
 }
 
 func (k *kubelets) work(ctx context.Context) {
@@ -105,8 +100,8 @@ func (k *kubelets) work(ctx context.Context) {
 		if stopped {
 			return
 		}
-		if pod, found, _ := k.pods.GetByKey(key); found {
-			again, err := k.advance(ctx, pod.(*corev1.Pod).DeepCopy())
+		if pod, found := k.pods.Get(key.Namespace, key.Name); found {
+			again, err := k.advance(ctx, pod.DeepCopy())
 			if err != nil && !apierrors.IsNotFound(err) {
 				again = retryPeriod
 			}
@@ -123,9 +118,9 @@ func (k *kubelets) advance(ctx context.Context, pod *corev1.Pod) (again time.Dur
 	if pod.Spec.NodeName == "" {
 		return 0, nil
 	}
-	node, err := k.nodes.Get(pod.Spec.NodeName)
-	if err != nil {
-		return retryPeriod, nil //nolint:nilerr // The node may be on its way.
+	node, found := k.nodes.Get("", pod.Spec.NodeName)
+	if !found {
+		return retryPeriod, nil // The node may be on its way.
 	} else if !kube.NodeReady(node) {
 		return downNodePeriod, nil
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -95,6 +96,11 @@ func (l *Lab) RestartAPIServer(t testing.TB) {
 	ctx, cancel := context.WithTimeout(context.Background(), bootLimit)
 	defer cancel()
 	require.NoError(t, l.awaitAPIServer(ctx))
+	// The controllers would back off for up to a minute before they watch again.
+	for _, process := range l.processes[slices.Index(l.processes, l.apiServer)+1:] {
+		process.kill()
+		require.NoError(t, process.start())
+	}
 }
 
 // Account returns the kubeconfig of a new service account that has these rights, in every namespace, and no others.
