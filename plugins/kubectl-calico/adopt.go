@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubestead/kubestead/pkg/calico/lifecycle"
 	"github.com/kubestead/kubestead/pkg/cli"
+	"github.com/kubestead/kubestead/pkg/cli/chartcli"
 	"github.com/kubestead/kubestead/pkg/report"
 )
 
@@ -49,13 +50,17 @@ templates until an upgrade changes a value of theirs. Nothing is deleted, even o
 			return err
 		}
 		return app.Print(adoption, func(p *report.Printer) {
-			if adoption.DryRun && adoption.Changed {
+			switch {
+			case !adoption.Changed:
+				printResult(p, adoption.Result)
+			case adoption.DryRun:
+				// The diffs would show little but Helm's marks and reordered rules. -o json has them.
 				p.Linef("Values for %s:\n\n%s", adoption.Calico, derived)
 				printNotCarried(p, adoption.NotCarried)
-				p.Linef("")
-			}
-			printResult(p, adoption.Result)
-			if adoption.Changed && !adoption.DryRun {
+				chartcli.PrintChanges(p, adoption.Changes)
+				p.Linef("Dry run: the server accepts these changes, and none restarts a pod. Nothing was written.")
+			default:
+				printResult(p, adoption.Result)
 				p.Linef("Calico %s is adopted, and no pod was restarted.", adoption.Version)
 			}
 		})

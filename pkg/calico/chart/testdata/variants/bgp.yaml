@@ -1,0 +1,2 @@
+encapsulation: None
+createPools: false

@@ -1,0 +1,2 @@
+typha: {enabled: true, replicas: 2}
+dataplane: nftables
