@@ -112,7 +112,7 @@ func (i *Install) UsesBGP() bool { return i.Backend != BackendVXLAN && i.Backend
 
 // Container returns the template's container or init container of that name, or nil.
 func (i *Install) Container(name string) *corev1.Container {
-	return containerNamed(&i.DaemonSet.Spec.Template.Spec, name)
+	return ContainerNamed(&i.DaemonSet.Spec.Template.Spec, name)
 }
 
 // datastoreOf decides as Calico does: a stated type wins, and otherwise etcd is used if its address is given.
@@ -125,7 +125,7 @@ func datastoreOf(stated string, namesEtcd bool) Datastore {
 
 // PodVersion returns the tag of a pod's calico-node image, or "" if it has none.
 func PodVersion(pod *corev1.PodSpec) string {
-	container := containerNamed(pod, NodeContainer)
+	container := ContainerNamed(pod, NodeContainer)
 	if container == nil {
 		return ""
 	}
@@ -139,7 +139,8 @@ func ImageTag(image string) string {
 	return tag
 }
 
-func containerNamed(pod *corev1.PodSpec, name string) *corev1.Container {
+// ContainerNamed returns a pod's container or init container of that name, or nil.
+func ContainerNamed(pod *corev1.PodSpec, name string) *corev1.Container {
 	for _, containers := range [][]corev1.Container{pod.Containers, pod.InitContainers} {
 		if i := slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == name }); i >= 0 {
 			return &containers[i]
@@ -163,7 +164,7 @@ func findDaemonSet(ctx context.Context, client *kube.Client, namespace string) (
 	}
 	found := slices.DeleteFunc(all, func(d *appsv1.DaemonSet) bool {
 		pod := &d.Spec.Template.Spec
-		return containerNamed(pod, NodeContainer) == nil || pod.NodeSelector[corev1.LabelOSStable] == string(corev1.Windows)
+		return ContainerNamed(pod, NodeContainer) == nil || pod.NodeSelector[corev1.LabelOSStable] == string(corev1.Windows)
 	})
 	switch len(found) {
 	case 0:

@@ -51,7 +51,7 @@ func NodeNames(nodes []*corev1.Node) sets.Set[string] {
 func (i *Install) PodQuery() kube.Query[*corev1.Pod] {
 	return kube.Query[*corev1.Pod]{Labels: i.Selector(), GroupBy: PodNode, Trim: func(pod *corev1.Pod) {
 		spec := corev1.PodSpec{NodeName: PodNode(pod)}
-		if agent := containerNamed(&pod.Spec, NodeContainer); agent != nil {
+		if agent := ContainerNamed(&pod.Spec, NodeContainer); agent != nil {
 			spec.Containers = []corev1.Container{{Name: agent.Name, Image: agent.Image}}
 		}
 		pod.Spec, pod.Annotations = spec, nil
@@ -158,24 +158,28 @@ func (i *Install) Excludes(node *corev1.Node) string {
 
 // Problem returns why a node that should run calico-node has no working one, or "" if it has.
 func (a Agent) Problem() string {
-	if !kube.NodeReady(a.Node) {
-		return "the node is not Ready"
-	}
-	return a.PodProblem()
-}
-
-// PodProblem is Problem without regard to the kubelet.
-func (a Agent) PodProblem() string {
 	switch {
+	case !KubeletWorks(a.Node):
+		return "the node is not Ready"
 	case a.Pod == nil:
 		return "it has no calico-node pod"
 	case !kube.PodReady(a.Pod):
 		return fmt.Sprintf("pod %s is not ready: %s", a.Pod.Name, kube.PodTrouble(a.Pod).Reason)
+	case !kube.NodeReady(a.Node):
+		return fmt.Sprintf("pod %s is ready, but the kubelet finds no CNI configuration", a.Pod.Name)
 	case NetworkUnavailable(a.Node):
 		return fmt.Sprintf("pod %s is ready, but the node has NetworkUnavailable=True (%s)", a.Pod.Name, kube.NodeCondition(a.Node, corev1.NodeNetworkUnavailable).Reason)
 	default:
 		return ""
 	}
+}
+
+// KubeletWorks reports whether a node is Ready, or lacks only the CNI configuration that a new calico-node pod would write.
+func KubeletWorks(node *corev1.Node) bool {
+	ready := kube.NodeCondition(node, corev1.NodeReady)
+	// The kubelet puts several troubles in one bracketed list, which this does not match.
+	return ready.Status == corev1.ConditionTrue ||
+		ready.Status == corev1.ConditionFalse && strings.HasPrefix(ready.Message, "container runtime network not ready")
 }
 
 // NetworkUnavailable reports whether a node's network is marked as down, which keeps new pods away from it.

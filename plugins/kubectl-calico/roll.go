@@ -105,6 +105,9 @@ func printRoll(p *report.Printer, result *roll.Result) {
 		p.Linef("Dry run: the checks pass, and %s would be restarted.", report.Count(plan.Restarts(), "node"))
 	case len(failed)+len(result.Unfinished)+len(result.Untouched) == 0:
 		p.Linef("%s", p.Good("Rolled "+report.Count(len(done), "node")+"."))
+		if plan.Restarts() == 0 {
+			p.Linef("An earlier run had restarted them all, so this one restarted nothing. The same command now starts a new roll.")
+		}
 	default:
 		var rows [][]string
 		for i, nodes := range [][]string{done, failed, result.Unfinished, result.Untouched} {

@@ -2,6 +2,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -88,17 +89,19 @@ func chooseNodes(ctx context.Context, client *kube.Client, install *calico.Insta
 	}
 	var left []string
 	nodes = slices.DeleteFunc(nodes, func(node *corev1.Node) bool {
-		reason := install.Excludes(node)
-		if reason == "" && !kube.NodeReady(node) {
-			reason = "not Ready"
-		} else if reason == "" || !named {
-			return reason != ""
+		switch excluded := install.Excludes(node); {
+		case excluded != "" && named:
+			left = append(left, node.Name+" ("+excluded+")")
+		case excluded != "":
+		case !kube.NodeReady(node):
+			left = append(left, node.Name+" (not Ready)")
+		default:
+			return false
 		}
-		left = append(left, node.Name+" ("+reason+")")
 		return true
 	})
 	if named && len(left) > 0 || len(nodes) == 0 {
-		return nil, fmt.Errorf("no probe can run on %s. `kubectl calico status` may say why", report.Some(orElse(left, "any selected node"), calico.ShownNames))
+		return nil, fmt.Errorf("no probe can run on %s. `kubectl calico status` may say why", cmp.Or(report.Some(left, calico.ShownNames), "any selected node"))
 	}
 	if len(left) > 0 {
 		result.Findings = append(result.Findings, report.Finding{
@@ -107,13 +110,6 @@ func chooseNodes(ctx context.Context, client *kube.Client, install *calico.Insta
 	}
 	result.Candidates, result.Nodes = len(nodes), calico.Sample(nodes, size)
 	return result, nil
-}
-
-func orElse(names []string, fallback string) []string {
-	if len(names) == 0 {
-		return []string{fallback}
-	}
-	return names
 }
 
 // clusterHasDNS goes by the label that CoreDNS's Service has in every distribution. If it may not look, DNS is tested.

@@ -58,7 +58,7 @@ func knownID(id string) (distribution, bool) {
 func ParseOSRelease(text string) (*OS, error) {
 	file, err := ini.LoadSources(ini.LoadOptions{
 		KeyValueDelimiters: "=", SkipUnrecognizableLines: true, SpaceBeforeInlineComment: true, IgnoreContinuation: true,
-	}, []byte(text))
+	}, []byte(strings.ReplaceAll(text, "\r", "\n")))
 	if err != nil {
 		// The library's message quotes the line, which in the wrong file could be a secret.
 		return nil, errors.New("it is not an os-release file, whose lines are NAME=value")

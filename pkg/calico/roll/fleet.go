@@ -121,7 +121,7 @@ func (f *fleet) recount() {
 		healthy := covered && agent.Problem() == ""
 		keepIf(f.covered, name, covered)
 		keepIf(f.down, name, covered && !healthy)
-		keepIf(f.notReady, name, covered && !kube.NodeReady(agent.Node))
+		keepIf(f.notReady, name, covered && !calico.KubeletWorks(agent.Node))
 		keepIf(f.reflectors, name, covered && calico.IsRouteReflector(agent.Node))
 		keepIf(f.outdated, name, healthy && !f.current(agent.Pod))
 	}

@@ -49,12 +49,9 @@ func newGates(ctx context.Context, client *kube.Client, fleet *fleet, options Op
 	return g, nil
 }
 
-// BudgetAnnotation on a DaemonSet that is OnDelete for a while keeps the budget that its strategy cannot hold.
-const BudgetAnnotation = "kubestead.io/max-unavailable"
-
 // ownBudget rounds a percentage up, as the DaemonSet's controller does.
 func ownBudget(daemonSet *appsv1.DaemonSet, nodes int) int {
-	budget := ptr.To(intstr.Parse(daemonSet.Annotations[BudgetAnnotation]))
+	budget := ptr.To(intstr.FromInt32(1))
 	if rolling := daemonSet.Spec.UpdateStrategy.RollingUpdate; rolling != nil && rolling.MaxUnavailable != nil {
 		budget = rolling.MaxUnavailable
 	}

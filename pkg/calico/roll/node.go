@@ -53,18 +53,13 @@ func (r *roller) restart(ctx context.Context, step Step) outcome {
 		ended.skip = &Skip{step.Node, reasonDeleted}
 	case errors.As(err, &skip):
 		ended.skip = &Skip{step.Node, string(skip)}
-	case ctx.Err() != nil || r.templateChanged(): // Not this node's fault.
+	case r.mustStop(ctx) != nil: // Not this node's fault.
 	case errors.As(err, &probeErr):
 		ended.failure = &Failure{Node: step.Node, Reason: "a new pod does not start there: " + probeErr.Reason, Evidence: probeErr.Evidence}
 	default:
 		ended.failure = r.fail(ctx, step.Node, pod, err.Error())
 	}
 	return ended
-}
-
-func (r *roller) templateChanged() bool {
-	_, err := r.fleet.daemonSet()
-	return err != nil
 }
 
 func (r *roller) fail(ctx context.Context, node string, pod *corev1.Pod, reason string) *Failure {

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubestead/kubestead/pkg/calico"
-	"github.com/kubestead/kubestead/pkg/kube"
 )
 
 const (
@@ -86,9 +85,9 @@ func newPlan(fleet *fleet, nodes []*corev1.Node, journal *journal, budget int, o
 			plan.Skipped = append(plan.Skipped, Skip{node.Name, excluded})
 		case options.Outdated && !journalled && (agent.Pod == nil || fleet.current(agent.Pod)):
 			plan.Current++
-		case !kube.NodeReady(node) && len(options.Selection.Nodes) > 0:
+		case !calico.KubeletWorks(node) && len(options.Selection.Nodes) > 0:
 			return nil, fmt.Errorf("node %s is not Ready, so its kubelet could not start a new pod. Nothing was restarted; `kubectl describe node %[1]s` shows the cause", node.Name)
-		case !kube.NodeReady(node):
+		case !calico.KubeletWorks(node):
 			plan.Skipped = append(plan.Skipped, Skip{node.Name, reasonNotReady})
 		default:
 			step := newStep(agent, journal.record)

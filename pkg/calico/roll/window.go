@@ -1,12 +1,14 @@
 package roll
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/kubestead/kubestead/pkg/calico"
 	"github.com/kubestead/kubestead/pkg/kube"
 )
 
@@ -112,7 +114,7 @@ func (r *roller) leftOut(step Step) string {
 	switch agent, found := r.fleet.agent(step.Node); {
 	case !found:
 		return reasonDeleted
-	case step.Stage != Resumed && !kube.NodeReady(agent.Node) && len(r.options.Selection.Nodes) == 0:
+	case step.Stage != Resumed && !calico.KubeletWorks(agent.Node) && len(r.options.Selection.Nodes) == 0:
 		return reasonNotReady
 	default:
 		return r.fleet.install.Excludes(agent.Node)
@@ -144,11 +146,13 @@ func (r *roller) look(ctx context.Context) error {
 	if r.failure != nil {
 		return r.failure
 	}
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	_, err := r.fleet.daemonSet()
-	return err
+	return r.mustStop(ctx)
+}
+
+// mustStop returns why no node can go on, through no fault of its own.
+func (r *roller) mustStop(ctx context.Context) error {
+	_, changed := r.fleet.daemonSet()
+	return cmp.Or(context.Cause(ctx), r.watcher.Err(), changed)
 }
 
 // settle waits for the finished nodes that have gone down again, so that success means that all of them work.

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/kubestead/kubestead/pkg/calico"
 	"github.com/kubestead/kubestead/pkg/kube"
 	"github.com/kubestead/kubestead/pkg/report"
@@ -32,16 +30,14 @@ func (o *observation) healthFindings() report.Findings {
 	var notReady, broken, stuck []string
 	var example string
 	for _, agent := range o.agents {
-		podReady := agent.Pod != nil && kube.PodReady(agent.Pod)
 		switch name := agent.Node.Name; {
 		case agent.Problem() == "":
-		case !kube.NodeReady(agent.Node) && (podReady || !reporting(agent.Node)):
+		case !calico.KubeletWorks(agent.Node):
 			notReady = append(notReady, name)
-		case podReady:
+		case agent.Pod != nil && kube.PodReady(agent.Pod) && kube.NodeReady(agent.Node):
 			stuck = append(stuck, name)
 		default:
-			// A node is not Ready until it has a CNI plugin, so the pod's trouble is the cause.
-			broken, example = append(broken, name), cmp.Or(example, agent.PodProblem())
+			broken, example = append(broken, name), cmp.Or(example, agent.Problem())
 		}
 	}
 	var findings report.Findings
@@ -57,10 +53,6 @@ func (o *observation) healthFindings() report.Findings {
 			"not Ready, which counts against a roll's budget", "kubectl describe node "+notReady[0]))
 	}
 	return findings
-}
-
-func reporting(node *corev1.Node) bool {
-	return kube.NodeCondition(node, corev1.NodeReady).Status == corev1.ConditionFalse
 }
 
 func (o *observation) tokenFindings() report.Findings {
