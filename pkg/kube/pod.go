@@ -75,7 +75,8 @@ func containerTrouble(status corev1.ContainerStatus) Trouble {
 	switch state := status.State; {
 	case state.Waiting != nil:
 		trouble.Reason = explained(state.Waiting.Reason, state.Waiting.Message)
-		trouble.Hopeless = slices.Contains(hopelessReasons, state.Waiting.Reason)
+		// A kubelet that has not yet read a ConfigMap or Secret reports a config error, which passes.
+		trouble.Hopeless = slices.Contains(hopelessReasons, state.Waiting.Reason) && !strings.Contains(state.Waiting.Message, "failed to sync")
 	case state.Terminated != nil && state.Terminated.ExitCode != 0:
 		trouble.Reason = explained(fmt.Sprintf("exited with status %d", state.Terminated.ExitCode), state.Terminated.Message)
 	case state.Running != nil && !status.Ready:

@@ -12,6 +12,9 @@ func TestPodTroubleBlamesTheContainerThatFailed(t *testing.T) {
 		return []corev1.ContainerStatus{{Name: name, State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason}}}}
 	}
 	unschedulable := []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: "Unschedulable", Message: "no ports"}}
+	unsynced := waiting("main", "CreateContainerConfigError")
+	unsynced[0].State.Waiting.Message = "failed to sync configmap cache"
+	assert.False(t, PodTrouble(&corev1.Pod{Status: corev1.PodStatus{ContainerStatuses: unsynced}}).Hopeless)
 	for want, status := range map[Trouble]corev1.PodStatus{
 		{Reason: "container init: CrashLoopBackOff", Container: "init", Hopeless: true}: {
 			InitContainerStatuses: waiting("init", "CrashLoopBackOff"), ContainerStatuses: waiting("main", "PodInitializing"),

@@ -1,6 +1,8 @@
 package release
 
 import (
+	"regexp"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
@@ -26,6 +28,8 @@ func (s *step) describe(planned *unstructured.Unstructured) error {
 	if s.object.isSecret() {
 		hideData(before, after)
 	}
+	hideCredentials(before)
+	hideCredentials(after)
 	var texts [2][]byte
 	for i, content := range []map[string]any{before, after} {
 		var err error
@@ -65,6 +69,25 @@ func hideData(before, after map[string]any) {
 		}
 		for key := range old {
 			old[key] = "(hidden)"
+		}
+	}
+}
+
+var credentialName = regexp.MustCompile(`(?i)(PASSWORD|PASSWD|TOKEN|SECRET|KEY)$`)
+
+// hideCredentials covers what someone has set on the live object, as with `kubectl set env`.
+func hideCredentials(content any) {
+	switch content := content.(type) {
+	case map[string]any:
+		if name, _ := content["name"].(string); content["value"] != nil && credentialName.MatchString(name) {
+			content["value"] = "(hidden)"
+		}
+		for _, field := range content {
+			hideCredentials(field)
+		}
+	case []any:
+		for _, item := range content {
+			hideCredentials(item)
 		}
 	}
 }

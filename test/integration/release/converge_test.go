@@ -36,8 +36,9 @@ func TestDryRunShowsADiffWithoutWritesOrSecrets(t *testing.T) {
 
 	s.install().OK()
 	s.proxy.Forget()
+	s.Kubectl(t, "-n", "shop", "set", "env", "daemonset/web", "DB_PASSWORD="+plantedKey)
 	s.user = s.user.With("KEY=" + plantedKey + "-rotated")
-	changed := s.install("--dry-run", "--debug", "--set", "image=web:2").OK("-        image: web:1", "+        image: web:2", "restarts its pods", "-  key: (hidden)")
+	changed := s.install("--dry-run", "--debug", "--set", "image=web:2,env.ADDED=1").OK("DB_PASSWORD", "-        image: web:1", "+        image: web:2", "restarts its pods", "-  key: (hidden)")
 	assert.Empty(t, s.proxy.Writes())
 	for _, output := range []string{fresh.Output(), changed.Output(), s.user.Run("helm3", "get", "all", "web", "-n", "shop").OK().Output()} {
 		assert.NotContains(t, output, plantedKey)
