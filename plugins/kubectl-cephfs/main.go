@@ -4,9 +4,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/kubestead/kubestead/charts"
 	"github.com/kubestead/kubestead/pkg/cli"
-	"github.com/kubestead/kubestead/pkg/cli/chartcli"
 )
 
 func main() { cli.Main(newRoot) }
@@ -19,7 +17,7 @@ func newRoot(app *cli.App) *cobra.Command {
 	root.AddCommand(
 		newInstallCommand(app), newUpgradeCommand(app), newUninstallCommand(app), newTemplateCommand(app),
 		newStatusCommand(app), newCheckCommand(app), newMigrateCommand(app), newImportCommand(app),
-		app.VersionCommand(chartcli.Contents(charts.CephFS)),
+		app.VersionCommand(contents),
 	)
 	return root
 }

@@ -56,6 +56,7 @@ The exit status is 1 if any selected claim was skipped or failed.`,
 	flags.BoolVar(&m.all, "all", false, "Every claim on an in-tree CephFS volume, or with --rollback every migrated one")
 	flags.BoolVar(&m.options.Rollback, "rollback", false, "Put the claims back on their old volumes")
 	flags.BoolVar(&m.options.ScaleDown, "scale-down", false, "Scale the owners of a claim's pods to 0 for the swap, and back")
+	flags.DurationVar(&m.options.ClaimTimeout, "claim-timeout", 10*time.Minute, "Give up on a claim, and scale its owners back, when one of its steps takes this long")
 	flags.BoolVar(&m.options.IgnoreMonitors, "ignore-monitors", false, "Treat volumes as on the driver's Ceph cluster, although they name other monitors")
 	flags.StringVar(&m.keyring, "keyring", "", "Keyring with the volumes' users, where their Secrets are missing or stale")
 	flags.BoolVar(&m.retire, "retire-provisioner", false, "At the end, remove the old provisioner and recreate its classes on the CSI driver")
@@ -68,6 +69,9 @@ The exit status is 1 if any selected claim was skipped or failed.`,
 func (m *migrateCommand) readFlags() error {
 	if !m.all && len(m.claims) == 0 {
 		return cli.Usagef("name claims with --pvc NAMESPACE/NAME, or pass --all")
+	}
+	if m.options.ClaimTimeout <= 0 {
+		return cli.Usagef("--claim-timeout must be positive")
 	}
 	for _, text := range m.claims {
 		claim, err := parseClaim(text)

@@ -66,8 +66,11 @@ func ReadKey(path, name string) (User, error) {
 		return User{}, err
 	}
 	user, err := NewUser(name, text)
-	if keyring, notKeyring := ParseKeyring(text); notKeyring == nil {
-		user, err = keyring.User(name)
+	if strings.Contains(text, "[") {
+		var keyring Keyring
+		if keyring, err = ParseKeyring(text); err == nil {
+			user, err = keyring.User(name)
+		}
 	}
 	if err != nil {
 		return User{}, fmt.Errorf("%s: %w", path, err)

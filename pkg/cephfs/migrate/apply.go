@@ -36,7 +36,7 @@ func (p *Plan) Apply(ctx context.Context) error {
 
 	secrets := map[string]*corev1.Secret{}
 	for _, move := range p.With(Planned) {
-		if move.secret != nil {
+		if move.secret != nil && p.secrets[move.secret.Name] == nil {
 			secrets[move.secret.Name] = move.secret
 		}
 	}
@@ -53,17 +53,16 @@ func (p *Plan) Apply(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if !p.Rollback && len(p.With(Failed)) == 0 {
-		return nil
-	}
 	maps.Copy(secrets, p.secrets)
 	return p.removeUnusedSecrets(ctx, slices.Collect(maps.Keys(secrets)))
 }
 
-// onEach runs a step for those of the moves that have not failed.
+// onEach runs a step for those of the moves that have not failed. Its limit keeps one stuck claim from holding workloads down.
 func (p *Plan) onEach(ctx context.Context, moves []*Move, limit int, step func(context.Context, *Move) error) {
 	_ = each(moves, limit, func(move *Move) error {
 		if move.Status == Planned && ctx.Err() == nil {
+			ctx, cancel := context.WithTimeoutCause(ctx, p.options.ClaimTimeout, fmt.Errorf("timed out after %s (--claim-timeout)", p.options.ClaimTimeout))
+			defer cancel()
 			p.failOn(move, step(ctx, move))
 		}
 		return nil

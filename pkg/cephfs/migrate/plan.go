@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/cache"
@@ -30,6 +31,8 @@ type Options struct {
 	Rollback bool
 	// ScaleDown lets the owners of a claim's pods be scaled to zero and back.
 	ScaleDown bool
+	// ClaimTimeout bounds each step of a claim, such as the wait for its pods to stop.
+	ClaimTimeout time.Duration
 	// IgnoreMonitors takes the user's word that a volume is on the class's cluster.
 	IgnoreMonitors bool
 	// Keyring, if set, supplies users' keys before the volumes' own Secrets do.

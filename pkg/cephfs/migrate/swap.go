@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/cache"
 
 	"github.com/kubestead/kubestead/pkg/cephfs/driver"
 	"github.com/kubestead/kubestead/pkg/kube"
@@ -26,6 +28,12 @@ func (p *Plan) begin(ctx context.Context, m *Move) error {
 	p.Progress.Startf(m.Claim, "moving to volume %s", m.To)
 	if err := p.record(ctx, m); err != nil {
 		return err
+	}
+	// A deletion that an earlier run began cannot be called off.
+	if m.claim != nil && m.claim.DeletionTimestamp != nil {
+		if err := p.awaitDeletion(ctx, m.name, m.claim.UID); err != nil {
+			return err
+		}
 	}
 	return p.reserve(ctx, m.To, m.name)
 }
@@ -62,7 +70,7 @@ func (p *Plan) store(ctx context.Context, m *Move, journal *Journal) (err error)
 
 // swap deletes the claim, and creates it again on the reserved volume.
 func (p *Plan) swap(ctx context.Context, m *Move) error {
-	if m.claim != nil && m.claim.Spec.VolumeName == m.From {
+	if m.leaves() {
 		if err := p.deleteClaim(ctx, m); err != nil {
 			return err
 		}
@@ -99,11 +107,15 @@ func (p *Plan) deleteClaim(ctx context.Context, m *Move) error {
 			return err
 		}
 	}
+	return p.awaitDeletion(ctx, m.name, uid)
+}
+
+func (p *Plan) awaitDeletion(ctx context.Context, claim cache.ObjectName, uid types.UID) error {
 	err := p.watcher.Until(ctx, func() (bool, error) {
-		live, found := p.Claims.Get(m.name.Namespace, m.name.Name)
+		live, found := p.Claims.Get(claim.Namespace, claim.Name)
 		return !found || live.UID != uid, nil
 	})
-	if pods := p.Users(m.name); err != nil && len(pods) > 0 {
+	if pods := p.Users(claim); err != nil && len(pods) > 0 {
 		return fmt.Errorf("the old claim cannot go while it is %s: %w", inUse(pods), err)
 	} else if err != nil {
 		return fmt.Errorf("the old claim is still being deleted: %w", err)

@@ -26,7 +26,7 @@ func (m *Move) leaves() bool {
 
 // vet refuses what could not be swapped safely. Past the claim's deletion, only finishing is safe.
 func (p *Plan) vet(m *Move) error {
-	if m.claim != nil && m.claim.DeletionTimestamp != nil && (m.journal == nil || m.journal.Phase == Migrated || m.claim.Spec.VolumeName != m.From) {
+	if m.claim != nil && m.claim.DeletionTimestamp != nil && (m.journal == nil || m.journal.Phase == Migrated) {
 		return errors.New("it is being deleted; to keep its data, set the reclaim policy of its volume to Retain now")
 	} else if !m.leaves() {
 		return nil
@@ -107,8 +107,8 @@ func (p *Plan) design(ctx context.Context, m *Move) error {
 	if err != nil {
 		return err
 	}
-	origin, _ := m.old.Secret(m.name.Namespace)
-	m.secret = driver.NewSecret(p.Namespace, "cephfs-volume-"+digest(class.ClusterID(), user.ID, origin.Namespace, origin.Name), driver.ForVolume, user)
+	// Volumes with the same user share a Secret. Its name follows from the key, so a wrong key never replaces one that works.
+	m.secret = driver.NewSecret(p.Namespace, "cephfs-volume-"+digest(user.ID, user.Key.Reveal()), driver.ForVolume, user)
 	m.static = directory{
 		class: class, filesystem: cmp.Or(filesystem, class.FSName()), path: m.Path, readOnly: m.old.Spec.CephFS.ReadOnly,
 		secret: corev1.SecretReference{Namespace: m.secret.Namespace, Name: m.secret.Name},

@@ -93,7 +93,8 @@ func (f *Failure) Error() string {
 	return f.Object + ": " + f.Cause.String() + "\n  fix: " + f.Cause.Fix
 }
 
-// await waits until done accepts an object. It gives up on a lasting warning at once, and on any other after a while.
+// await waits until done accepts an object. It gives up on a lasting warning at once, and after a while on
+// any other about provisioning, scheduling or mounting. Anything else, such as a slow pull, has until ctx ends.
 func await[T kube.Object](ctx context.Context, s *Session, view *kube.View[T], name, title string, done func(T) (bool, error)) error {
 	var seen bool
 	var warned time.Time
@@ -108,11 +109,13 @@ func await[T kube.Object](ctx context.Context, s *Session, view *kube.View[T], n
 		if finished, err := done(object); finished || err != nil {
 			return true, err
 		}
-		if last, found = s.warnings.About(object); found && warned.IsZero() {
+		last, _ = s.warnings.About(object)
+		_, stalled := s.warnings.About(object, "ProvisioningFailed", "FailedScheduling", "FailedMount")
+		if stalled && warned.IsZero() {
 			warned = time.Now()
 			time.AfterFunc(patience, s.watcher.Wake)
 		}
-		if found && (last.Lasting || time.Since(warned) >= patience) {
+		if last.Lasting || stalled && time.Since(warned) >= patience {
 			return false, &Failure{title, last}
 		}
 		return false, nil

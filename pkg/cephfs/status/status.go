@@ -6,10 +6,14 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
 	"github.com/kubestead/kubestead/pkg/cephfs/driver"
@@ -78,10 +82,10 @@ type observer struct {
 	controllerPods *kube.View[*corev1.Pod]
 	workloads      *workload.Set
 
-	// driver and revision are read again whenever the DaemonSet's generation has moved.
+	// driver and revision are read again once they are stale.
 	driver   *driver.Driver
 	revision string
-	readAt   [2]int64
+	stale    atomic.Bool
 }
 
 // Read returns the status. With wait, it does so only once nothing is an error, or else when ctx ends.
@@ -95,8 +99,12 @@ func Read(ctx context.Context, client *kube.Client, namespace string, wait bool)
 		daemonSets:     kube.Watch(watcher, client.AppsV1().DaemonSets(namespace), kube.Query[*appsv1.DaemonSet]{Labels: driver.Selector("node")}),
 		controllerPods: kube.Watch(watcher, client.CoreV1().Pods(namespace), kube.Query[*corev1.Pod]{Labels: driver.Selector("controller")}),
 	}
+	if wait {
+		o.noticeChanges(watcher)
+	}
 	var reading errgroup.Group
 	reading.Go(func() error { return watcher.Sync(ctx) })
+	reading.Go(func() error { return o.refresh(ctx) })
 	reading.Go(func() (err error) {
 		o.workloads, err = workload.List(ctx, client)
 		return err
@@ -118,22 +126,29 @@ func Read(ctx context.Context, client *kube.Client, namespace string, wait bool)
 	return status, err
 }
 
+// noticeChanges watches what driver.Find reads.
+func (o *observer) noticeChanges(watcher *kube.Watcher) {
+	query := kube.Query[*metav1.PartialObjectMetadata]{Changed: func(*metav1.PartialObjectMetadata) { o.stale.Store(true) }}
+	for resource, namespace := range map[schema.GroupVersionResource]string{
+		appsv1.SchemeGroupVersion.WithResource("daemonsets"): o.namespace, corev1.SchemeGroupVersion.WithResource("configmaps"): o.namespace,
+		storagev1.SchemeGroupVersion.WithResource("csidrivers"): "", storagev1.SchemeGroupVersion.WithResource("storageclasses"): "",
+	} {
+		kube.Watch(watcher, o.client.Metadata.Resource(resource).Namespace(namespace), query)
+	}
+}
+
 func rights(namespace string) []kube.Right {
 	return slices.Concat(
 		driver.Rights(namespace), driver.NodeRights(namespace), driver.StorageRights(), workload.Rights(), kube.Rights("", "events", "list", "watch"),
 		kube.Rights(namespace, "deployments.apps", "watch"), kube.Rights(namespace, "daemonsets.apps", "watch"), kube.Rights(namespace, "controllerrevisions.apps", "list"),
+		kube.Rights(namespace, "configmaps", "watch"), kube.Rights("", "csidrivers.storage.k8s.io", "watch"), kube.Rights("", "storageclasses.storage.k8s.io", "watch"),
 	)
 }
 
 func (o *observer) refresh(ctx context.Context) (err error) {
-	var generations [2]int64
-	for _, set := range o.daemonSets.List() {
-		generations = [2]int64{set.Generation, set.Status.ObservedGeneration}
-	}
-	if o.driver != nil && generations == o.readAt {
+	if !o.stale.Swap(false) && o.driver != nil {
 		return nil
 	}
-	o.readAt = generations
 	if o.driver, err = driver.Find(ctx, o.client, o.namespace); errors.As(err, new(*driver.NotInstalledError)) {
 		return nil
 	} else if err == nil {
@@ -153,10 +168,10 @@ func (o *observer) status() *Status {
 		o.addNodes(s)
 		o.addClasses(s)
 		o.addPendingClaims(s)
-		o.addFailedMounts(s)
 	} else {
 		s.add(report.Error, "not-installed", "", (&driver.NotInstalledError{Namespace: o.namespace}).Error(), "")
 	}
+	o.addFailedMounts(s)
 	o.addVolumes(s)
 	s.Findings = s.Findings.Sorted()
 	return s

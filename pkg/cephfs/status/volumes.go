@@ -38,8 +38,11 @@ func (o *observer) addPendingClaims(s *Status) {
 }
 
 func (o *observer) addFailedMounts(s *Status) {
+	onCephFS := func(volume *corev1.PersistentVolume) bool {
+		return driver.Serves(s.Driver, volume) || volume.Spec.CephFS != nil
+	}
 	for _, pod := range o.storage.Pods.List() {
-		if pod.Status.Phase != corev1.PodPending || !slices.ContainsFunc(o.storage.VolumesOf(pod), func(volume *corev1.PersistentVolume) bool { return driver.Serves(s.Driver, volume) }) {
+		if pod.Status.Phase != corev1.PodPending || !slices.ContainsFunc(o.storage.VolumesOf(pod), onCephFS) {
 			continue
 		}
 		if cause, found := o.warnings.About(pod, "FailedMount", "FailedAttachVolume"); found {
