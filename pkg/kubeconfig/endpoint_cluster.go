@@ -1,0 +1,130 @@
+package kubeconfig
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/kubestead/kubestead/pkg/kube"
+	"github.com/kubestead/kubestead/pkg/kubeconfig/access"
+	"github.com/kubestead/kubestead/pkg/kubeconfig/journal"
+	"github.com/kubestead/kubestead/pkg/kubeconfig/node"
+	"github.com/kubestead/kubestead/pkg/kubeconfig/objects"
+	"github.com/kubestead/kubestead/pkg/report"
+)
+
+// planReissues covers every control plane that lacks the name, since a probe through a load balancer meets only one.
+func (m *move) planReissues(ctx context.Context, result *Result) ([]*Plan, error) {
+	if !slices.ContainsFunc(m.Sites, (*Site).isControlPlane) {
+		return nil, nil
+	}
+	name := m.URL.Hostname()
+	plans, err := m.planEach(ctx, result, m.name, func(plan *Plan) (report.Findings, error) {
+		n := plan.site.node
+		serving, file := n.Certificate(node.ServingCertificate), n.CertificateFile(node.ServingCertificate)
+		if serving == nil || serving.VerifyHostname(name) == nil {
+			return nil, nil
+		}
+		if admin := n.Conf(node.AdminConf); !m.Reissue && (!m.OfferReissue || admin.Context.Cluster.Body.Text("tls-server-name") != "") {
+			return report.Findings{plan.site.finding(report.Warning, "name-missing", file.Path,
+				"it lacks the name "+name+", so clients that reach this API server by that name fail", "Run this again with --reissue-cert")}, nil
+		}
+		if err := n.CheckOwnAddress(m.URL); err != nil {
+			return nil, err
+		}
+		signer, err := n.Signer(ctx, node.ClusterCA)
+		if err != nil {
+			return nil, fmt.Errorf("%s lacks the name %s, and cannot be reissued: %w", file.Path, name, err)
+		}
+		plan.issue(file.Path, "reissue it with the name "+name+", and keep the old names", func(ctx context.Context) ([]journal.Edit, error) {
+			pair, err := signer.Reissue(ctx, name)
+			if err != nil {
+				return nil, err
+			}
+			return storeLeaf(ctx, n, node.ServingCertificate, pair)
+		})
+		// The API server loads a new serving certificate by itself.
+		plan.reread = nil
+		if n.CanRestart(node.APIServer) {
+			plan.verify = func(ctx context.Context) error {
+				return node.Poll(ctx, m.RestartTimeout, func(ctx context.Context) error { return n.APIServerReady(ctx, name) })
+			}
+		}
+		return nil, nil
+	})
+	m.reissuing = len(plans) > 0
+	return plans, err
+}
+
+// verifyReissue repeats the probes that the old certificate failed.
+func (m *move) verifyReissue(ctx context.Context) error {
+	if len(m.unverified) == 0 {
+		return nil
+	}
+	return m.each(func(_ int, site *Site) error {
+		for _, current := range m.unverified[site] {
+			route := m.routeTo(site)
+			route.Anonymous = true
+			if err := node.Poll(ctx, m.RestartTimeout, func(ctx context.Context) error {
+				outcome, err := m.try(ctx, site, current, route)
+				if err == nil && !outcome.Good() {
+					return errors.New(outcome.Cause)
+				}
+				return err
+			}); err != nil {
+				return fmt.Errorf("after the reissue, %s still %w. Name every control plane behind it; no kubeconfig was changed", m.URL, err)
+			}
+		}
+		return nil
+	})
+}
+
+func (m *move) planObjects(ctx context.Context, result *Result) (*objects.Move, error) {
+	if !m.ClusterObjects {
+		return &objects.Move{}, nil
+	}
+	client, err := m.adminClient()
+	if err != nil {
+		return nil, err
+	}
+	inCluster, err := objects.Plan(ctx, client, m.URL)
+	if err != nil {
+		return nil, err
+	}
+	inCluster.Patience, inCluster.Progress = m.RestartTimeout, m.Progress
+	result.Objects, result.Findings = inCluster.Changes, append(result.Findings, inCluster.Findings...)
+	return inCluster, nil
+}
+
+// adminClient talks to the new endpoint, since the old one may be gone: as a control plane's admin, or else as the user.
+func (m *move) adminClient() (*kube.Client, error) {
+	for _, site := range m.Sites {
+		if !site.isControlPlane() {
+			continue
+		}
+		admin := site.node.Conf(node.AdminConf)
+		if admin.Err != nil || admin.Context.CredentialProblem() != nil {
+			continue
+		}
+		route := m.routeTo(site)
+		if m.reissuing {
+			route.ServerName = usualName
+		}
+		config, _, err := admin.Context.Config(route)
+		if err != nil {
+			return nil, err
+		}
+		return kube.NewClient(config, admin.Context.Name)
+	}
+	return m.Connect(m.URL.String())
+}
+
+// storeLeaf returns the edits that replace one of a control plane's certificates and its key.
+func storeLeaf(ctx context.Context, n *node.Node, name string, pair access.Pair) ([]journal.Edit, error) {
+	keys, err := n.Host.Read(ctx, n.KeyPath(name))
+	if err != nil {
+		return nil, err
+	}
+	return []journal.Edit{journal.Replace(keys[0], pair.Key), journal.Replace(n.CertificateFile(name), pair.Certificate)}, keys[0].Err
+}

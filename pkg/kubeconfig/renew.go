@@ -1,0 +1,89 @@
+package kubeconfig
+
+import (
+	"context"
+	"crypto/x509"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kubestead/kubestead/pkg/kubeconfig/access"
+	"github.com/kubestead/kubestead/pkg/kubeconfig/node"
+	"github.com/kubestead/kubestead/pkg/report"
+)
+
+// RenewOptions say what is due, and who signs.
+type RenewOptions struct {
+	// Window is how long before its end a certificate is renewed.
+	Window time.Duration
+	// From is a control plane that signs for the user, or for workers. It may be nil.
+	From *Site
+	// Server is that of a file that is made anew, if its old one is lost.
+	Server string
+}
+
+// renewal is one run of Renew.
+type renewal struct {
+	*Run
+	RenewOptions
+}
+
+// Renew replaces the credentials that are missing, corrupt, expired or about to expire.
+func (r *Run) Renew(ctx context.Context, options RenewOptions) (*Result, error) {
+	return r.change(ctx, "renew", func(result *Result) error {
+		if from := options.From; from != nil {
+			defer from.machine.Close()
+			if err := from.observe(ctx); err != nil {
+				return from.about(err)
+			}
+		}
+		renewal := &renewal{r, options}
+		plans, err := r.planEach(ctx, result, "renew", func(plan *Plan) (report.Findings, error) {
+			if plan.site.node == nil {
+				return renewal.planUser(ctx, plan)
+			}
+			return renewal.planNode(ctx, plan)
+		})
+		if err != nil {
+			return err
+		}
+		return r.carryOut(ctx, result, plans)
+	})
+}
+
+// due reports whether a new certificate would be of use: none can outlast its CA.
+func due(certificate, authority *x509.Certificate, window time.Duration) bool {
+	const slack = time.Hour
+	return access.Expired(certificate) ||
+		time.Until(certificate.NotAfter) < window && (authority == nil || authority.NotAfter.After(certificate.NotAfter.Add(slack)))
+}
+
+// signerFor returns the kubeadm of a control plane that has the key of a cluster's CA.
+func (r *renewal) signerFor(ctx context.Context, authority []byte) (signer *node.Signer, found bool, err error) {
+	for _, site := range append([]*Site{r.From}, r.Sites...) {
+		if site == nil || !site.isControlPlane() || !node.ShareCA(site.node.TrustedCA(), authority) {
+			continue
+		}
+		if signer, err = site.node.Signer(ctx, node.ClusterCA); err == nil {
+			return signer, true, nil
+		}
+		err = site.about(err)
+	}
+	if err == nil && r.From != nil {
+		err = fmt.Errorf("%s is not a control plane of this cluster: it has another CA, or none", r.From)
+	}
+	return nil, false, err
+}
+
+// checkAuthority fails for a bundle whose every CA has expired, and otherwise returns the one that lasts longest.
+func checkAuthority(place string, bundle []byte) (*x509.Certificate, error) {
+	authorities := access.Certificates(bundle)
+	if authorities == nil {
+		return nil, nil
+	}
+	longest := slices.MaxFunc(authorities, func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) })
+	if access.Expired(longest) {
+		return nil, node.ExpiredCA(place, longest)
+	}
+	return longest, nil
+}

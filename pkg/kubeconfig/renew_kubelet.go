@@ -1,0 +1,106 @@
+package kubeconfig
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"time"
+
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/kubestead/kubestead/pkg/host"
+	"github.com/kubestead/kubestead/pkg/kubeconfig/access"
+	"github.com/kubestead/kubestead/pkg/kubeconfig/journal"
+	"github.com/kubestead/kubestead/pkg/kubeconfig/lint"
+	"github.com/kubestead/kubestead/pkg/kubeconfig/node"
+)
+
+func rotatingUsable(n *node.Node) bool {
+	return access.PairProblem(n.Rotating.Data, n.Rotating.Data) == nil && node.SignedBy(n.Rotating.Data, n.TrustedCA())
+}
+
+func pointsAtRotating(n *node.Node, conf *node.Conf) bool {
+	certificate, key := conf.Context.User.Material(access.CertificateKey), conf.Context.User.Material(access.KeyKey)
+	return certificate.Source != nil && key.Source != nil && certificate.Source.Path == n.Rotating.Path && key.Source.Path == n.Rotating.Path
+}
+
+// planKubelet points kubelet.conf at the certificate that the kubelet rotates. One that is embedded is never
+// renewed, and stops the kubelet at its first start after that has expired.
+func (w *nodeRenewal) planKubelet(ctx context.Context, conf *node.Conf) error {
+	n, ruin := w.node, w.ruin(conf)
+	if n.Rotating.Path == "" {
+		return w.planConf(ctx, conf)
+	}
+	pointing := ruin == "" && pointsAtRotating(n, conf)
+	if n.Rotating.Missing && !pointing && ruin == "" && w.weakness(conf) == "" {
+		// Rotation is off, and what the file has still works.
+		return nil
+	}
+	if err := w.planRotating(ctx); err != nil || pointing {
+		return err
+	}
+	if ruin == "" {
+		if data, err := conf.Context.User.PointAt(n.Rotating.Path); err == nil {
+			w.plan.edit(journal.Replace(conf.File.File, data), "point it at the certificate that the kubelet rotates")
+			return nil
+		}
+	}
+	server, err := w.serverFor(ctx, conf)
+	if err != nil {
+		return err
+	}
+	edit, err := w.rebuild(conf, server, n.KubeletSubject().CommonName, access.Pair{}, n.Rotating.Path)
+	w.plan.edit(edit, cmp.Or(ruin, "it cannot be edited")+": make it anew at "+server+", with the certificate that the kubelet rotates")
+	return err
+}
+
+func (w *nodeRenewal) planRotating(ctx context.Context) error {
+	rotating := w.node.Rotating
+	if rotating.Err != nil {
+		return rotating.Err
+	}
+	why := "the kubelet's certificate is missing, corrupt or from another CA"
+	if certificate := access.Leaf(rotating.Data); certificate != nil && (rotatingUsable(w.node) || access.Expired(certificate)) {
+		if !due(certificate, w.authority, lint.RotationWindow(certificate, w.Window)) {
+			return nil
+		}
+		why = "the kubelet's certificate " + access.Expiry(certificate)
+	}
+	if err := w.needSigner(ctx, why); err != nil {
+		return err
+	}
+	subject := w.node.KubeletSubject()
+	w.plan.issue(rotating.Path, why+": issue one for "+subject.CommonName, func(ctx context.Context) ([]journal.Edit, error) {
+		pair, err := w.signer.Client(ctx, subject)
+		if !rotating.Missing || path.Base(rotating.Target) != lint.RotatingName {
+			return []journal.Edit{journal.Replace(rotating, pair.Joined())}, err
+		}
+		// The kubelet rotates only if this is a symlink.
+		dated := host.Absent(path.Join(path.Dir(rotating.Path), time.Now().UTC().Format("kubelet-client-2006-01-02-15-04-05.pem")))
+		link := journal.Replace(rotating, pair.Joined())
+		link.After.Link = dated.Path
+		return []journal.Edit{journal.Replace(dated, pair.Joined()), link}, err
+	})
+	return nil
+}
+
+// rebuild returns a whole new kubeconfig in kubeadm's layout, which embeds a pair or else names a file that holds one.
+func (w *nodeRenewal) rebuild(conf *node.Conf, server, user string, pair access.Pair, pairFile string) (journal.Edit, error) {
+	cluster := cmp.Or(conf.Context.Cluster.Name, "kubernetes")
+	name := user + "@" + cluster
+	data, err := clientcmd.Write(clientcmdapi.Config{
+		CurrentContext: name,
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: cluster, AuthInfo: user}},
+		Clusters:       map[string]*clientcmdapi.Cluster{cluster: {Server: server, CertificateAuthorityData: w.trusted}},
+		AuthInfos: map[string]*clientcmdapi.AuthInfo{user: {
+			ClientCertificateData: pair.Certificate, ClientKeyData: pair.Key, ClientCertificate: pairFile, ClientKey: pairFile,
+		}},
+	})
+	edit := journal.Replace(conf.File.File, data)
+	if len(conf.Data) == 0 {
+		// In place of a missing file that a pod mounts, the kubelet leaves an empty one that everyone can read.
+		edit.After.Mode &= 0o700
+	}
+	return edit, err
+}

@@ -1,0 +1,238 @@
+package kubeconfig
+
+import (
+	"cmp"
+	"context"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/kubestead/kubestead/pkg/kubeconfig/access"
+	"github.com/kubestead/kubestead/pkg/kubeconfig/document"
+	"github.com/kubestead/kubestead/pkg/kubeconfig/journal"
+	"github.com/kubestead/kubestead/pkg/kubeconfig/lint"
+	"github.com/kubestead/kubestead/pkg/kubeconfig/node"
+	"github.com/kubestead/kubestead/pkg/report"
+)
+
+// nodeRenewal plans the renewal of one node.
+type nodeRenewal struct {
+	*renewal
+	plan *Plan
+	node *node.Node
+	// trusted is the cluster's CA in PEM, and authority its certificate.
+	trusted   []byte
+	authority *x509.Certificate
+	signer    *node.Signer
+}
+
+func (r *renewal) planNode(ctx context.Context, plan *Plan) (findings report.Findings, err error) {
+	n := plan.site.node
+	work := &nodeRenewal{renewal: r, plan: plan, node: n, trusted: n.TrustedCA()}
+	caPath := n.CertificateFile(node.ClusterCA).Path
+	if work.authority, err = checkAuthority(caPath, work.trusted); err != nil {
+		return nil, err
+	} else if work.authority == nil {
+		return nil, fmt.Errorf("%s is missing or corrupt, and no kubeconfig holds a copy: restore it from a control plane", caPath)
+	}
+	if finding, ending := lint.Expiry("ca", work.authority, r.Window); ending {
+		findings = append(findings, plan.site.finding(finding.Severity, finding.Code, caPath,
+			"it "+finding.Message+", and no certificate can be made to last longer", "The cluster needs a new CA, which this tool does not make"))
+	}
+	plan.down = n.Down()
+	for _, leaf := range node.Leaves {
+		if err := work.planLeaf(ctx, leaf); err != nil {
+			return nil, err
+		}
+	}
+	for _, conf := range n.Confs {
+		switch {
+		case conf.File.Err != nil:
+			err = conf.File.Err
+		case conf.Name == node.BootstrapConf:
+		case conf.Name == node.KubeletConf:
+			err = work.planKubelet(ctx, conf)
+		default:
+			err = work.planConf(ctx, conf)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", conf.Path, err)
+		}
+	}
+	return findings, nil
+}
+
+// needSigner finds a kubeadm with the cluster's CA: the node's own, or for a worker that of a control plane.
+func (w *nodeRenewal) needSigner(ctx context.Context, why string) (err error) {
+	found := true
+	switch {
+	case w.signer != nil:
+	case w.node.ControlPlane:
+		w.signer, err = w.node.Signer(ctx, node.ClusterCA)
+	default:
+		w.signer, found, err = w.signerFor(ctx, w.trusted)
+	}
+	if err == nil && !found {
+		err = errors.New("only a control plane can sign a new one: name one with --from HOST")
+	}
+	if err != nil {
+		return fmt.Errorf("%s, and %w", why, err)
+	}
+	return nil
+}
+
+func (w *nodeRenewal) planLeaf(ctx context.Context, leaf node.Leaf) error {
+	certificate, path := w.node.Certificate(leaf.Name), w.node.CertificateFile(leaf.Name).Path
+	if certificate == nil || !due(certificate, w.node.Certificate(leaf.Authority), w.Window) {
+		return nil
+	}
+	why := "it " + access.Expiry(certificate)
+	if err := w.node.CanSign(leaf.Authority); err != nil {
+		return fmt.Errorf("%s: %s, and %w", path, why, err)
+	}
+	if err := w.needSigner(ctx, why); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	w.plan.issue(path, why+": renew it", func(ctx context.Context) ([]journal.Edit, error) {
+		pair, err := w.signer.Renew(ctx, leaf)
+		if err != nil {
+			return nil, err
+		}
+		return storeLeaf(ctx, w.node, leaf.Name, pair)
+	})
+	return nil
+}
+
+// ruin says why a file cannot be kept at all, or is "".
+func (w *nodeRenewal) ruin(conf *node.Conf) string {
+	if conf.Missing {
+		return "it is missing"
+	}
+	if conf.Err != nil {
+		return "it is corrupt (" + conf.Err.Error() + ")"
+	}
+	current := conf.Context
+	_, serverErr := access.ParseServer(current.Server())
+	_, editErr := conf.Doc.SetServer(current.Cluster.Entry, current.Server())
+	authority := current.Cluster.Material(access.CAKey)
+	switch {
+	case serverErr != nil:
+		return "it is corrupt (" + serverErr.Error() + ")"
+	case errors.Is(editErr, document.ErrUnloadable):
+		return "it is corrupt (" + editErr.Error() + ")"
+	case current.Identity() == "" && current.User.Material(access.CertificateKey).Key == "":
+		return "it has no credential"
+	case authority.Key != "" && access.Leaf(authority.Data) == nil:
+		return "its CA is corrupt"
+	case authority.Key != "" && !node.ShareCA(authority.Data, w.trusted) && (!conf.IsAdmin() || w.foreign(current.User)):
+		// Admins may rightly reach the server under a certificate from another CA.
+		return "its CA is not this cluster's"
+	default:
+		return ""
+	}
+}
+
+func (w *nodeRenewal) foreign(user access.Entry) bool {
+	certificate := user.Material(access.CertificateKey)
+	return certificate.Key != "" && !node.SignedBy(certificate.Data, w.trusted)
+}
+
+// weakness says why a file's certificate must be replaced, or is "".
+func (w *nodeRenewal) weakness(conf *node.Conf) string {
+	user := conf.Context.User
+	if user.Material(access.CertificateKey).Key == "" {
+		return ""
+	}
+	switch problem := user.CredentialProblem(); {
+	case problem != nil:
+		return problem.Error()
+	case w.foreign(user):
+		return "the cluster's CA did not sign its certificate"
+	case due(conf.Context.Certificate(), w.authority, w.Window):
+		return "its certificate " + access.Expiry(conf.Context.Certificate())
+	default:
+		return ""
+	}
+}
+
+func (w *nodeRenewal) planConf(ctx context.Context, conf *node.Conf) error {
+	ruin := w.ruin(conf)
+	why := cmp.Or(ruin, w.weakness(conf))
+	if why == "" {
+		return nil
+	}
+	if err := w.needSigner(ctx, why); err != nil {
+		return err
+	}
+	subject := w.subjectOf(conf)
+	store, action := conf.Context.User.Store, why+": give it a new certificate for "+subject.CommonName
+	if ruin != "" {
+		server, err := w.serverFor(ctx, conf)
+		if err != nil {
+			return err
+		}
+		action = why + ": make it anew for " + subject.CommonName + " at " + server
+		store = func(pair access.Pair) ([]journal.Edit, error) {
+			edit, err := w.rebuild(conf, server, subject.CommonName, pair, "")
+			return []journal.Edit{edit}, err
+		}
+	}
+	w.plan.issue(conf.Path, action, func(ctx context.Context) ([]journal.Edit, error) {
+		pair, err := w.signer.Client(ctx, subject)
+		if err != nil {
+			return nil, err
+		}
+		return store(pair)
+	})
+	return nil
+}
+
+// subjectOf keeps the identity that this cluster gave the file, such as an older admin.conf's group.
+func (w *nodeRenewal) subjectOf(conf *node.Conf) pkix.Name {
+	if conf.Name == node.KubeletConf {
+		return w.node.KubeletSubject()
+	}
+	if old := conf.Context.Certificate(); old != nil && !w.foreign(conf.Context.User) {
+		return old.Subject
+	}
+	return w.signer.Subject(conf.Name)
+}
+
+// serverFor returns the server of a file that is made anew: its old one if that is legible, and else the one for its role.
+func (w *nodeRenewal) serverFor(ctx context.Context, conf *node.Conf) (string, error) {
+	candidates := []string{conf.Context.Server(), document.SalvageServer(conf.Data)}
+	if w.node.ControlPlane && !conf.IsAdmin() {
+		candidates = append(candidates, w.node.OwnServer())
+	}
+	candidates = append(candidates, w.Server)
+	for _, site := range slices.Concat([]*Site{w.plan.site, w.From}, w.Sites) {
+		if site == nil {
+			continue
+		}
+		for _, other := range site.node.Confs {
+			if !site.node.StaysLocal(other) {
+				candidates = append(candidates, w.sharedServer(other.Context, site == w.plan.site))
+			}
+		}
+	}
+	if user, err := UserSite(w.Kubeconfig); err == nil && user.observe(ctx) == nil {
+		current, _ := user.set.Resolve(w.Context)
+		candidates = append(candidates, w.sharedServer(current, w.plan.site.machine.Name() == ""))
+	}
+	for _, server := range append(candidates, w.node.OwnServer()) {
+		if _, err := access.ParseEndpoint(server); err == nil {
+			return server, nil
+		}
+	}
+	return "", errors.New("it must be made anew, and nothing tells which server it used: pass --endpoint URL")
+}
+
+// sharedServer returns another file's server if that can serve this node too, or "".
+func (w *nodeRenewal) sharedServer(other access.Context, sameMachine bool) string {
+	if node.ShareCA(other.Cluster.Material(access.CAKey).Data, w.trusted) && (sameMachine || !access.IsLoopback(other.Server())) {
+		return other.Server()
+	}
+	return ""
+}

@@ -1,0 +1,178 @@
+package kubeconfig
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kubestead/kubestead/pkg/host"
+	"github.com/kubestead/kubestead/pkg/kube"
+	"github.com/kubestead/kubestead/pkg/kubeconfig/journal"
+	"github.com/kubestead/kubestead/pkg/kubeconfig/lint"
+	"github.com/kubestead/kubestead/pkg/report"
+)
+
+const (
+	command = lint.Command
+	// parallelLogins stays below the 10 at which sshd, on a shared jump host, begins to drop them.
+	parallelLogins = 8
+	// keptConnections bounds the ssh processes that stay open between steps.
+	keptConnections = 64
+	// rollbackLimit is how long a rollback may outlast --timeout or Ctrl-C.
+	rollbackLimit = 2 * time.Minute
+)
+
+// Run is what every command needs to know.
+type Run struct {
+	// Sites holds the user's site, or any number of nodes.
+	Sites []*Site
+	// Kubeconfig and Context are what the user chose in place of the usual ones, or "".
+	Kubeconfig, Context string
+	// Connect returns a client for the user's context, at its own server for "".
+	Connect      func(server string) (*kube.Client, error)
+	ProbeTimeout time.Duration
+	Progress     report.Progress
+
+	DryRun, NoRestart bool
+	// RestartTimeout is how long a component gets to come back.
+	RestartTimeout time.Duration
+	// BatchSize is how many workers change at once.
+	BatchSize int
+	// Approve is asked before anything restarts. The plan may be nil.
+	Approve func(ctx context.Context, plan *Result, question string) error
+
+	holder string
+}
+
+// Close releases every lock and connection.
+func (r *Run) Close() {
+	var closing errgroup.Group
+	for _, site := range r.Sites {
+		closing.Go(func() error { site.machine.Close(); return nil })
+	}
+	_ = closing.Wait()
+}
+
+// each works on all sites, and returns every failure.
+func (r *Run) each(work func(index int, site *Site) error) error {
+	failures := make([]error, len(r.Sites))
+	var group errgroup.Group
+	group.SetLimit(parallelLogins)
+	for i, site := range r.Sites {
+		group.Go(func() error {
+			failures[i] = site.about(work(i, site))
+			if i >= keptConnections && !site.isControlPlane() {
+				site.machine.Close()
+			}
+			return nil
+		})
+	}
+	_ = group.Wait()
+	const shown = 10
+	if failures = slices.DeleteFunc(failures, func(err error) bool { return err == nil }); len(failures) > shown {
+		failures = append(failures[:shown], fmt.Errorf("and %s", report.Count(len(failures)-shown, "more node")))
+	}
+	return errors.Join(failures...)
+}
+
+func (r *Run) lock(ctx context.Context, site *Site) error {
+	if r.DryRun {
+		return nil
+	}
+	if site.paths != nil {
+		if err := os.MkdirAll(site.home, 0o700); err != nil {
+			return err
+		}
+	}
+	return host.Lock(ctx, site.machine, site.lockPath(), r.holder, r.Progress)
+}
+
+// change is the road of every changing command: lock, finish what a dead run left, observe, and then do the work.
+func (r *Run) change(ctx context.Context, name string, work func(*Result) error) (*Result, error) {
+	holder, leave := kube.NewRun("kubeconfig-fix " + name)
+	defer leave()
+	defer r.Close()
+	r.holder = holder
+	result := &Result{DryRun: r.DryRun, Machines: []*Plan{}}
+	if r.Sites[0].paths == nil {
+		names := make([]string, len(r.Sites))
+		for i, site := range r.Sites {
+			names[i] = site.String()
+		}
+		r.Progress.Infof("Node files of %s", report.Some(names, 10))
+	}
+	// Of two runs on the same nodes, one wins here, before each could take a share of the locks.
+	if err := r.lock(ctx, r.Sites[0]); err != nil {
+		return nil, r.Sites[0].about(err)
+	}
+	interrupted := make([][]*journal.Record, len(r.Sites))
+	err := r.each(func(i int, site *Site) error {
+		if err := r.lock(ctx, site); err != nil {
+			return err
+		}
+		records, err := site.store().Records(ctx)
+		if err != nil {
+			return err
+		}
+		interrupted[i] = slices.DeleteFunc(records, func(record *journal.Record) bool { return record.State != journal.Pending })
+		return site.observe(ctx)
+	})
+	for i, site := range r.Sites {
+		for _, record := range interrupted[i] {
+			if err == nil {
+				err = site.about(r.recover(ctx, site, record, result))
+			}
+		}
+	}
+	if err == nil {
+		err = work(result)
+	}
+	if err != nil && !result.begun {
+		return nil, err
+	}
+	result.settle()
+	result.Findings = result.Findings.Sorted()
+	return result, err
+}
+
+// recover rolls back a change that neither its run nor the node's guard has ended, as after a power cut.
+func (r *Run) recover(ctx context.Context, site *Site, record *journal.Record, result *Result) error {
+	result.Changed = true
+	if r.DryRun {
+		result.Findings = append(result.Findings, interruption(site, record))
+		return nil
+	}
+	restarts := record.Restarts
+	if r.NoRestart || site.node == nil {
+		restarts = nil
+	}
+	if len(restarts) > 0 {
+		question := fmt.Sprintf("Roll back the interrupted `%s` on %s, and restart %s?", record.Command, site, report.Some(restarts, 5))
+		if err := r.Approve(ctx, nil, question); err != nil {
+			return err
+		}
+	}
+	r.Progress.Warnf("%s: rolling back the interrupted `%s` first", site, record.Command)
+	if err := r.lock(ctx, site); err != nil {
+		return err
+	}
+	if err := site.releaseKubectlLocks(ctx, record); err != nil {
+		return err
+	}
+	if _, err := r.rollBack(ctx, site, record, restarts); err != nil {
+		return err
+	}
+	result.Recovered = append(result.Recovered, site.place(site.store().Path(record.ID)))
+	return site.observe(ctx)
+}
+
+func interruption(site *Site, record *journal.Record) report.Finding {
+	return site.finding(report.Warning, "interrupted-change", site.store().Marker(record),
+		fmt.Sprintf("`%s` is still running or was interrupted, and its files may be half changed", record.Command),
+		"Run it again, which first rolls that back")
+}
