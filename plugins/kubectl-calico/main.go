@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubestead/kubestead/charts"
 	"github.com/kubestead/kubestead/pkg/calico"
+	"github.com/kubestead/kubestead/pkg/calico/probe"
 	"github.com/kubestead/kubestead/pkg/cli"
 	"github.com/kubestead/kubestead/pkg/cli/chartcli"
 	"github.com/kubestead/kubestead/pkg/kube"
@@ -24,11 +25,18 @@ func newRoot(app *cli.App) *cobra.Command {
 	}
 	root.AddCommand(
 		newRollCommand(app), newStatusCommand(app), newCheckCommand(app), newIPAMCommand(app), newFactsCommand(app), newCtlConfigCommand(app),
-		app.VersionCommand(chartcli.Contents(charts.Calico, "typha.enabled=true")),
+		app.VersionCommand(contents),
 	)
 	root.AddCommand(lifecycleCommands(app)...)
 	root.AddCommand(calicoctlCommands()...)
 	return root
+}
+
+// contents lists every image that an air-gapped site has to mirror.
+func contents() (cli.Contents, error) {
+	contents, err := chartcli.Contents(charts.Calico, "typha.enabled=true")()
+	contents.Images = append(contents.Images, probe.DefaultImage)
+	return contents, err
 }
 
 // namedNamespace returns the namespace that the user named, or "" so that Calico is looked for in all of them.

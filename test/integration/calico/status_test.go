@@ -1,0 +1,120 @@
+package calico_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/kubestead/kubestead/pkg/calico"
+	"github.com/kubestead/kubestead/pkg/calico/status"
+	"github.com/kubestead/kubestead/test/lab"
+)
+
+func (c *cluster) status(code int, args ...string) (result status.Status) {
+	c.t.Helper()
+	c.run(append([]string{"status", "-o", "json"}, args...)...).Exits(code).JSON(&result)
+	return result
+}
+
+func TestStatusOfAHealthyCluster(t *testing.T) {
+	c := setUp(t, "manifest", lab.Node(1), lab.Node(2), windowsNode(3))
+	c.Apply(t, blockManifest("10.244.0.0/26", "node-1", `{secondary: {node: node-1, type: ipipTunnelAddress}}`))
+	assert.Equal(t, `Calico v3.32.1 (manifest), DaemonSet kube-system/calico-node
+Datastore:      kubernetes
+Encapsulation:  IPIP (backend bird)
+Nodes:          2 of 2 healthy, 0 outdated, 1 more outside this DaemonSet
+
+WORKLOAD                 READY  CURRENT  VERSION
+calico-node              2/2    2        v3.32.1
+calico-kube-controllers  1/1    1        v3.32.1
+
+POOL                 CIDR           ADDRESSES USED   FREE BLOCKS
+default-ipv4-ippool  10.244.0.0/16  1 of 65536 (0%)  1023 of 1024
+
+No problems found.
+`, c.run("status").OK().Stdout)
+	assert.Empty(t, c.proxy.Writes())
+}
+
+func TestStatusFindsEachTroubleAndFitsAScreen(t *testing.T) {
+	nodes := lab.Nodes(30)
+	for i, node := range nodes[:12] {
+		node.Annotations["projectcalico.org/IPv4Address"] = fmt.Sprintf("172.16.0.%d/24", i+1)
+	}
+	c := setUp(t, "manifest", nodes...)
+	c.patchDaemonSet(onDelete)
+	c.patchDaemonSet(newImage)
+	c.roll(0, "--node", "node-1")
+	c.breakPod("node-2")
+	c.setNetworkUnavailable("node-3", "True")
+	c.Apply(t, "{apiVersion: crd.projectcalico.org/v1, kind: IPPool, metadata: {name: small}, spec: {cidr: 10.9.0.0/26}}\n---\n"+blockManifest("10.9.0.0/26", "node-1"))
+	for node, age := range map[string]time.Duration{"node-4": -time.Minute, "node-5": time.Hour} {
+		_, err := c.Client.CoreV1().Events("default").Create(t.Context(), &corev1.Event{
+			ObjectMeta: metav1.ObjectMeta{Name: node}, InvolvedObject: corev1.ObjectReference{Kind: "Pod", Namespace: "default", Name: "app"},
+			Reason: "FailedCreatePodSandBox", Source: corev1.EventSource{Host: node}, LastTimestamp: metav1.NewTime(time.Now().Add(-age)),
+			Message: `plugin type="calico" failed (add): error getting ClusterInformation: connection is unauthorized: Unauthorized`,
+		}, metav1.CreateOptions{})
+		require.NoError(t, err)
+	}
+
+	result := c.status(3)
+	assert.Equal(t, map[string]string{
+		"calico-node-down": "node-2", "network-unavailable": "node-3", "cni-token-expired": "node-4", "pool-near-exhaustion": "IPPool small",
+		"wrong-address": "node-1, node-10, node-11 and 9 more", "outdated-nodes": "node-10, node-11, node-12 and 26 more", "mixed-versions": "",
+	}, objectsByCode(result.Findings))
+	for _, finding := range result.Findings {
+		assert.NotEmpty(t, finding.Fix, finding.Code)
+	}
+	assert.Equal(t, map[string]int{"v3.32.1": 29, "v3.32.2": 1}, result.Versions)
+	assert.Len(t, result.Nodes.Outdated, 29)
+	assert.Less(t, strings.Count(c.run("status").Stdout, "\n"), 30)
+}
+
+func TestStatusWaits(t *testing.T) {
+	c := setUp(t, "manifest", lab.Nodes(2)...)
+	c.behave(lab.Behavior{NeverReady: true})
+	c.patchDaemonSet(newImage)
+	waiting := c.start("status", "--wait")
+	waiting.AwaitStderr("waiting for the pods of DaemonSet calico-node")
+	c.run("status", "--wait", "--timeout", "3s").Exits(3, "the time ran out")
+	c.SetBehavior(nil)
+	waiting.Wait().OK("2 of 2 healthy, 0 outdated")
+}
+
+func TestStatusAsksForBGPPeers(t *testing.T) {
+	c := setUp(t, "manifest", lab.Nodes(10)...)
+	requests := c.Client.Dynamic.Resource(calico.CRDGroup.WithResource("caliconodestatuses"))
+	asked, err := requests.Watch(t.Context(), metav1.ListOptions{})
+	require.NoError(t, err)
+	defer asked.Stop()
+	// This stands in for each calico-node, which answers in the object's status.
+	go func() {
+		for event := range asked.ResultChan() {
+			if request, ok := event.Object.(*unstructured.Unstructured); ok && event.Type == watch.Added {
+				node, _, _ := unstructured.NestedString(request.Object, "spec", "node")
+				state := map[bool]string{true: "Connect", false: "Established"}[node == "node-2"]
+				_, _ = requests.Patch(t.Context(), request.GetName(), types.MergePatchType, fmt.Appendf(nil, `{"status":{"lastUpdated":"2026-01-01T00:00:00Z","bgp":{
+					"numberEstablishedV4":1,"numberEstablishedV6":1,"numberNotEstablishedV4":0,"numberNotEstablishedV6":0,
+					"peersV4":[{"peerIP":"198.18.0.99","type":"GlobalPeer","state":%q,"since":"09:00:00"}],
+					"peersV6":[{"peerIP":"2001:db8::1","type":"NodeMesh","state":"Established"}]}}}`, state), metav1.PatchOptions{})
+			}
+		}
+	}()
+
+	c.run("status", "--bgp", "--node", "node-1").OK("node-1  198.18.0.99  GlobalPeer  Established  09:00:00", "2001:db8::1")
+	result := c.status(3, "--bgp")
+	assert.Len(t, result.BGP, 8)
+	assert.Equal(t, map[string]string{"bgp-peer-down": "node-2"}, objectsByCode(result.Findings))
+	left, err := requests.List(t.Context(), metav1.ListOptions{})
+	require.NoError(t, err)
+	assert.Empty(t, left.Items)
+}
