@@ -19,8 +19,9 @@ usage: %[3]q
 description: %[3]q
 command: $HELM_PLUGIN_DIR/kubectl-%[1]s
 `
+	// pluginComplete drops standard error, which Helm 4 would offer as a completion.
 	pluginComplete = `#!/bin/sh
-exec "$HELM_PLUGIN_DIR/kubectl-%s" __complete "$@"
+exec "$HELM_PLUGIN_DIR/kubectl-%s" __complete "$@" 2>/dev/null
 `
 )
 
