@@ -13,7 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 
 	"github.com/kubestead/kubestead/pkg/kube"
 	"github.com/kubestead/kubestead/pkg/report"
@@ -24,28 +23,15 @@ const failurePatience = time.Minute
 
 var errPodFails = errors.New("a pod keeps failing")
 
-// rollout is how far a DaemonSet or a Deployment has come.
-type rollout struct {
-	wanted, updated, ready int32
-	done                   bool
-}
-
-func rolloutOf(object *unstructured.Unstructured) (rollout, error) {
+func rolloutOf(object *unstructured.Unstructured) (kube.Rollout, error) {
 	if object.GetKind() == "DaemonSet" {
 		var set appsv1.DaemonSet
 		err := decode(object, &set)
-		state := rollout{wanted: set.Status.DesiredNumberScheduled, updated: set.Status.UpdatedNumberScheduled, ready: set.Status.NumberAvailable}
-		held := set.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType
-		state.done = set.Status.ObservedGeneration >= set.Generation && state.ready >= state.wanted && (held || state.updated >= state.wanted)
-		return state, err
+		return kube.DaemonSetRollout(&set), err
 	}
 	var deployment appsv1.Deployment
 	err := decode(object, &deployment)
-	status := deployment.Status
-	state := rollout{wanted: ptr.Deref(deployment.Spec.Replicas, 1), updated: status.UpdatedReplicas, ready: status.AvailableReplicas}
-	replaced := state.updated >= state.wanted && status.Replicas == state.updated
-	state.done = status.ObservedGeneration >= deployment.Generation && state.ready >= state.wanted && (deployment.Spec.Paused || replaced)
-	return state, err
+	return kube.DeploymentRollout(&deployment), err
 }
 
 // awaitWorkloads returns the first failure, and stops the other waits then.
@@ -66,7 +52,7 @@ func (m *Manager) awaitWorkloads(ctx context.Context, workloads []*step) error {
 
 func (m *Manager) awaitWorkload(ctx context.Context, s *step) error {
 	if s.Action == "" {
-		if state, err := rolloutOf(s.live); state.done || err != nil {
+		if state, err := rolloutOf(s.live); state.Done || err != nil {
 			return err
 		}
 	}
@@ -79,7 +65,7 @@ func (m *Manager) awaitWorkload(ctx context.Context, s *step) error {
 	}
 	m.progress.Startf(s.Title(), "waiting for its pods")
 
-	var state rollout
+	var state kube.Rollout
 	var culprit *corev1.Pod
 	failingSince := map[types.UID]time.Time{}
 	err = watcher.Until(ctx, func() (done bool, err error) {
@@ -87,7 +73,7 @@ func (m *Manager) awaitWorkload(ctx context.Context, s *step) error {
 		if !found {
 			return false, errors.New("it has been deleted")
 		}
-		if state, err = rolloutOf(live); state.done || err != nil {
+		if state, err = rolloutOf(live); state.Done || err != nil {
 			return true, err
 		}
 		if culprit = failingPod(pods.Group(unready)); culprit == nil {
@@ -104,11 +90,11 @@ func (m *Manager) awaitWorkload(ctx context.Context, s *step) error {
 		return false, nil
 	})
 	if err == nil {
-		m.progress.Donef(s.Title(), "%s ready", report.Count(int(state.ready), "pod"))
+		m.progress.Donef(s.Title(), "%s ready", report.Count(int(state.Ready), "pod"))
 		return nil
 	}
 	live, _ := workload.Get(s.Namespace, s.Name)
-	return fmt.Errorf("%s has %d of %d pods ready and %d updated: %w%s", s.Title(), state.ready, state.wanted, state.updated, err,
+	return fmt.Errorf("%s has %d of %d pods ready and %d updated: %w%s", s.Title(), state.Ready, state.Wanted, state.Updated, err,
 		m.explain(ctx, live, culprit, pods.Group(unready)))
 }
 
