@@ -148,12 +148,12 @@ startupProbe:
         tries=0
         until started && {{ join " " $ready }} >/dev/null 2>&1; do
           tries=$((tries + 1))
-          if [ $tries -gt 100 ]; then
+          if [ $tries -gt 150 ]; then
             started && exit 0
             echo "calico-node has not started Felix, or install-cni has not finished"
             exit 1
           fi
-          sleep 0.2
+          sleep 0.1
         done
   periodSeconds: 1
   timeoutSeconds: 60

@@ -138,3 +138,18 @@ func refuseAdminPolicies(ctx context.Context, client *kube.Client) error {
 	return fmt.Errorf("nothing was changed: Calico v3.32 no longer enforces AdminNetworkPolicy and BaselineAdminNetworkPolicy, and this cluster has %s. "+
 		"Replace them with Calico's own policies, delete them, then run this again", report.Some(names, calico.ShownNames))
 }
+
+// requireEtcdSecret fails where the pods would wait for their certificates for ever.
+func (s *site) requireEtcdSecret(ctx context.Context, name string) error {
+	if name == "" {
+		return nil
+	}
+	secret, err := s.client.CoreV1().Secrets(s.Namespace).Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return fmt.Errorf("etcd.existingSecret must name a Secret in namespace %s: %w", s.Namespace, err)
+	}
+	if missing := sets.New("etcd-ca", "etcd-cert", "etcd-key").Difference(sets.KeySet(secret.Data)); missing.Len() > 0 {
+		return fmt.Errorf("etcd.existingSecret %s lacks the keys %s", name, strings.Join(sets.List(missing), ", "))
+	}
+	return nil
+}

@@ -105,10 +105,15 @@ func (s *site) installValues(ctx context.Context, options InstallOptions) (relea
 		return nil, err
 	}
 	effective, err := chart.Effective(values)
-	if err != nil || options.AllowOtherCNI || s.install != nil || effective.Backend == calico.BackendNone {
-		return values, err
+	if err != nil {
+		return nil, err
 	}
-	return values, survey.refuseOtherCNI()
+	if !options.AllowOtherCNI && s.install == nil && effective.Backend != calico.BackendNone {
+		if err := survey.refuseOtherCNI(); err != nil {
+			return nil, err
+		}
+	}
+	return values, s.requireEtcdSecret(ctx, effective.Etcd.ExistingSecret)
 }
 
 // requireInstalledAs fails unless the deployed release has these values, whether given or by default.

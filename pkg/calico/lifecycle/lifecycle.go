@@ -38,6 +38,10 @@ func (i Input) Over(base release.Values) (release.Values, error) {
 	return values, nil
 }
 
+func (i Input) isEmpty() bool {
+	return len(i.Flags)+len(i.Sources.Files)+len(i.Sources.Set)+len(i.Sources.SetJSON)+len(i.Sources.SetString) == 0
+}
+
 func dropNulls(values map[string]any) {
 	maps.DeleteFunc(values, func(_ string, value any) bool { return value == nil })
 	for _, value := range values {

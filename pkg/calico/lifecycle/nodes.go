@@ -25,21 +25,27 @@ func (u *upgrade) roll(ctx context.Context, selection calico.Selection) (*roll.R
 
 // rollBack is roll for failed nodes, of which some may be gone or down. No risk to BGP outweighs leaving one broken.
 func (u *upgrade) rollBack(ctx context.Context, names []string) error {
-	nodes, err := calico.Nodes(ctx, u.client)
+	ready, err := u.readyNodes(ctx)
 	if err != nil {
 		return err
 	}
 	options := roll.Options{Outdated: true, NodeTimeout: max(u.options.Roll.NodeTimeout, roll.DefaultNodeTimeout), Progress: u.Progress}
 	options.MaxUnavailable, options.AllowDeadPeers, options.AllowLastReflector = u.options.Roll.MaxUnavailable, true, true
-	for _, node := range nodes {
-		if slices.Contains(names, node.Name) && kube.NodeReady(node) {
-			options.Selection.Nodes = append(options.Selection.Nodes, node.Name)
-		}
-	}
+	options.Selection.Nodes = slices.DeleteFunc(ready, func(name string) bool { return !slices.Contains(names, name) })
 	if len(options.Selection.Nodes) > 0 {
 		_, err = u.rollWith(ctx, options)
 	}
 	return err
+}
+
+func (u *upgrade) readyNodes(ctx context.Context) (names []string, err error) {
+	nodes, err := calico.Nodes(ctx, u.client)
+	for _, node := range nodes {
+		if calico.KubeletWorks(node) && u.install.Excludes(node) == "" {
+			names = append(names, node.Name)
+		}
+	}
+	return names, err
 }
 
 func (u *upgrade) rollWith(ctx context.Context, options roll.Options) (result *roll.Result, err error) {
@@ -58,7 +64,7 @@ func (u *upgrade) countOutdated(ctx context.Context) (count int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	revision, err := calico.CurrentRevision(ctx, u.client, set)
+	revision, err := u.client.CurrentRevision(ctx, set)
 	if err != nil {
 		return 0, err
 	}
@@ -68,7 +74,7 @@ func (u *upgrade) countOutdated(ctx context.Context) (count int, err error) {
 	}
 	pods, err := kube.List(ctx, u.client.CoreV1().Pods(u.Namespace), u.install.PodQuery())
 	for _, agent := range u.install.Agents(nodes, pods) {
-		if kube.NodeReady(agent.Node) && agent.Pod != nil && calico.PodRevision(agent.Pod) != revision {
+		if calico.KubeletWorks(agent.Node) && agent.Pod != nil && kube.PodRevision(agent.Pod) != revision {
 			count++
 		}
 	}

@@ -40,12 +40,19 @@ func (u *upgrade) prepull(ctx context.Context) (err error) {
 		images[workload] = sets.List(imagesOf(pod).Difference(imagesOf(oldPods[workload])))
 	}
 	onFirst := slices.Concat(images[chart.Node], images[chart.Typha], images[chart.Controllers])
-	nodes := u.nodesToMove
-	if len(images[chart.Node]) == 0 {
-		nodes = nodes[:min(1, len(nodes))]
-	}
-	if len(onFirst) == 0 || len(nodes) == 0 {
+	if len(onFirst) == 0 {
 		return nil
+	}
+	nodes := u.nodesToMove
+	if !u.moving[chart.Node] {
+		if nodes, err = u.readyNodes(ctx); err != nil {
+			return err
+		}
+	}
+	if len(nodes) == 0 {
+		return nil
+	} else if len(images[chart.Node]) == 0 {
+		nodes = nodes[:1]
 	}
 
 	session, err := probe.Open(ctx, u.client, "prepull", probe.Options{Namespace: u.Namespace})
@@ -104,8 +111,7 @@ func (u *upgrade) pull(ctx context.Context, session *probe.Session, pod *corev1.
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	timeout := u.options.Roll.NodeTimeout
-	limited, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("gave up after %s (--node-timeout)", timeout))
+	limited, cancel := u.withNodeTimeout(ctx)
 	defer cancel()
 	pod, err := session.Start(limited, pod, pulled)
 	if failure := new(probe.PodError); errors.As(err, &failure) {

@@ -20,7 +20,7 @@ import (
 // A newer Typha turns older nodes away, and the controllers change stored data once they think that every node is done.
 func (u *upgrade) execute(ctx context.Context, whole *release.Plan) error {
 	if u.staged != nil && u.staged.PutBack != nil {
-		if err := u.putBack(ctx, u.staged.PutBack); err != nil {
+		if err := u.putBack(ctx, *u.staged); err != nil {
 			return err
 		}
 	}
@@ -95,7 +95,11 @@ func (u *upgrade) recover(ctx context.Context, rolled *roll.Result, hold chart.T
 	}
 	nodes := report.Some(request.Nodes, 3)
 	u.Progress.Warnf("putting %s back on the previous version", nodes)
-	if err := u.putBack(ctx, request); err != nil {
+	// Typha and the controllers stay as they are: nodes that have moved may depend on them.
+	present := maps.Clone(u.goal.templates)
+	maps.Copy(present, hold)
+	delete(present, chart.Node)
+	if err := u.putBack(ctx, chart.Staged{Hold: present, PutBack: request}); err != nil {
 		return fmt.Errorf("%w\nPutting it back failed too: %w\n`kubectl calico upgrade --rollback` tries again", failure, err)
 	}
 	moved, err := u.countOutdated(ctx)
@@ -117,12 +121,8 @@ func (u *upgrade) recover(ctx context.Context, rolled *roll.Result, hold chart.T
 }
 
 // putBack gives the DaemonSet its previous template, and replaces the pods of just the failed nodes.
-func (u *upgrade) putBack(ctx context.Context, request *chart.PutBack) error {
-	// The nodes that have moved may depend on a Typha that the previous values lack.
-	state := chart.Staged{PutBack: request}
-	if typha := u.goal.templates[chart.Typha]; typha != nil && u.origin[chart.Typha] == nil {
-		state.Hold = chart.Templates{chart.Typha: typha}
-	}
+func (u *upgrade) putBack(ctx context.Context, state chart.Staged) error {
+	request := state.PutBack
 	values, err := u.stagedValues(u.previous, state)
 	if err != nil {
 		return err
@@ -180,12 +180,18 @@ func (u *upgrade) settle(ctx context.Context, values release.Values) error {
 func (u *upgrade) apply(ctx context.Context, plan *release.Plan, title string, hold chart.Templates) error {
 	var awaited []string
 	for _, workload := range []chart.Workload{chart.Typha, chart.Controllers} {
-		changed := slices.ContainsFunc(plan.Changes, func(c release.Change) bool { return c.Kind == workload.Kind() && c.Name == workload.Name() })
+		changed := slices.ContainsFunc(plan.Changes, func(c release.Change) bool {
+			return c.Kind == workload.Kind() && c.Name == workload.Name() && (c.Restarts || c.Action == release.Create)
+		})
 		if changed || u.underWay[workload] && hold[workload] == nil {
 			awaited = append(awaited, workload.Name())
 		}
 	}
 	u.result.Changed, u.result.Revision = u.result.Changed || plan.Changed, plan.Revision
-	verify := func(ctx context.Context) error { return plan.Await(ctx, awaited...) }
+	verify := func(ctx context.Context) error {
+		ctx, cancel := u.withNodeTimeout(ctx)
+		defer cancel()
+		return plan.Await(ctx, awaited...)
+	}
 	return plan.Apply(ctx, release.ApplyOptions{Purpose: upgradePurpose + title, NoWait: true, Verify: verify})
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubestead/kubestead/pkg/calico"
 	"github.com/kubestead/kubestead/pkg/calico/chart"
+	"github.com/kubestead/kubestead/pkg/calico/crds"
 	"github.com/kubestead/kubestead/pkg/release"
 )
 
@@ -86,11 +87,7 @@ func (u *upgrade) setGoal(ctx context.Context) (err error) {
 	if u.options.Rollback {
 		return u.setGoalBack()
 	}
-	base, err := withCurrentMinor(u.wanted)
-	if err != nil {
-		return err
-	}
-	if g.values, err = u.options.Input.Over(base); err != nil {
+	if g.values, err = u.applyInput(); err != nil {
 		return err
 	}
 	if g.to, err = chart.Effective(g.values); err != nil {
@@ -104,6 +101,11 @@ func (u *upgrade) setGoal(ctx context.Context) (err error) {
 	}
 	if err := refuseBreakingChange(g.from, g.to, u.pools); err != nil {
 		return err
+	}
+	if secret := g.to.Etcd.ExistingSecret; secret != g.from.Etcd.ExistingSecret {
+		if err := u.requireEtcdSecret(ctx, secret); err != nil {
+			return err
+		}
 	}
 	if g.crosses(newUIDs) {
 		u.Progress.Warnf("v3.28 changed the UIDs of projectcalico.org/v3 objects: an object that names one as its owner will be garbage-collected")
@@ -142,13 +144,22 @@ func (u *upgrade) render() error {
 	return err
 }
 
-// withCurrentMinor moves a release that the chart cannot run to the chart's own. Within that minor, the version stays.
-func withCurrentMinor(values release.Values) (release.Values, error) {
-	info, err := chart.Info()
-	if version, _ := values["version"].(string); err == nil && version != "" && minorOf(version) < minorOf(info.AppVersion) {
-		return release.Merge(values, release.Values{"version": info.AppVersion}), nil
+// applyInput keeps the version unless the user names one. A release before the chart's own moves on to that, but not
+// for the sake of values that it can take as it is.
+func (u *upgrade) applyInput() (release.Values, error) {
+	values, err := u.options.Input.Over(chart.Without(u.wanted, "version"))
+	running, _ := u.wanted["version"].(string)
+	if err != nil || values["version"] != nil || running == "" {
+		return values, err
 	}
-	return values, err
+	values["version"] = running
+	if minorOf(running) >= minorOf(crds.Version) {
+		return values, nil
+	}
+	if _, err := chart.Render(values, u.release.Target()); err != nil || u.options.Input.isEmpty() {
+		values["version"] = crds.Version
+	}
+	return values, nil
 }
 
 // adjust adds the values that keep the cluster as it is across the change.

@@ -1,7 +1,9 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -157,6 +159,12 @@ func (u *upgrade) prepare(ctx context.Context) (*release.Plan, error) {
 		return plan, nil
 	}
 	return plan, err
+}
+
+// withNodeTimeout limits one wait of an upgrade, whose own limit allows for thousands of nodes.
+func (u *upgrade) withNodeTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	timeout := cmp.Or(u.options.Roll.NodeTimeout, roll.DefaultNodeTimeout)
+	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("gave up after %s (--node-timeout)", timeout))
 }
 
 // lockRelease holds both Leases across the stages, so that nobody slips in between two of them.
