@@ -16,7 +16,7 @@ func (c *Cluster) logTrouble(t testing.TB) {
 	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
 	defer cancel()
 	for _, node := range c.Nodes {
-		out, _ := node.Command(ctx, "sh", "-c", "grep -i '^[EF]' /var/log/kubelet.log | tail -n 5 | cut -c -400").Output()
+		out, _ := node.Command(ctx, "sh", "-c", "grep '^[EF][0-9]' /var/log/kubelet.log | tail -n 5 | cut -c -400").Output()
 		t.Logf("last errors of the kubelet on %s:\n%s", node.Name, out)
 	}
 	show := func(args ...string) {
