@@ -63,6 +63,11 @@ func (i *Install) PodQuery() kube.Query[*corev1.Pod] {
 	}}
 }
 
+// IsCurrent reports whether a pod comes from a revision. With none recorded, every pod does.
+func IsCurrent(pod *corev1.Pod, revision string) bool {
+	return revision == "" || kube.PodRevision(pod) == revision
+}
+
 // ReadySince returns when a pod became ready, or when it was made if that is not known.
 func ReadySince(pod *corev1.Pod) time.Time {
 	for _, condition := range pod.Status.Conditions {

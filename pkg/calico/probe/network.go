@@ -11,13 +11,15 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
+
+	"github.com/kubestead/kubestead/pkg/kube"
 )
 
 // Admit creates the policy that lets the Session's pods reach each other on one port, and denies them the other.
 // It also lifts a default deny for them, which would otherwise look like a broken network.
 func (s *Session) Admit(ctx context.Context) error {
 	ours := metav1.LabelSelector{MatchLabels: s.labels}
-	err := create(ctx, s.client.NetworkingV1().NetworkPolicies(s.Namespace).Create, &networkingv1.NetworkPolicy{
+	err := kube.Create(ctx, s.client.NetworkingV1().NetworkPolicies(s.Namespace).Create, &networkingv1.NetworkPolicy{
 		ObjectMeta: s.meta(),
 		Spec: networkingv1.NetworkPolicySpec{
 			PodSelector: ours,
@@ -48,7 +50,7 @@ func (s *Session) Expose(ctx context.Context) (Service, error) {
 		Ports:          []corev1.ServicePort{{Port: openPort}},
 		IPFamilyPolicy: ptr.To(corev1.IPFamilyPolicyPreferDualStack),
 	}}
-	err := create(ctx, services.Create, service)
+	err := kube.Create(ctx, services.Create, service)
 	if err == nil {
 		service, err = services.Get(ctx, service.Name, metav1.GetOptions{})
 	}

@@ -12,7 +12,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/rand"
@@ -90,11 +89,11 @@ func Open(ctx context.Context, client *kube.Client, purpose string, options Opti
 }
 
 func (s *Session) createNamespace(ctx context.Context) error {
-	if err := create(ctx, s.client.CoreV1().Namespaces().Create, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.name, Labels: s.labels}}); err != nil {
+	if err := kube.Create(ctx, s.client.CoreV1().Namespaces().Create, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.name, Labels: s.labels}}); err != nil {
 		return err
 	}
 	// Pods are refused until this account exists, and its controller may be slow.
-	return create(ctx, s.client.CoreV1().ServiceAccounts(s.Namespace).Create, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "default"}})
+	return kube.Create(ctx, s.client.CoreV1().ServiceAccounts(s.Namespace).Create, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "default"}})
 }
 
 // Close removes every object of the Session, even after ctx has ended.
@@ -122,7 +121,7 @@ func (s *Session) sweep(ctx context.Context) error {
 			continue
 		}
 		// The namespace's controller waits five seconds before it empties one.
-		if err := errors.Join(s.empty(ctx, namespace.Name, ours), remove(ctx, s.client.CoreV1().Namespaces().Delete, namespace.Name)); err != nil {
+		if err := errors.Join(s.empty(ctx, namespace.Name, ours), kube.Delete(ctx, s.client.CoreV1().Namespaces().Delete, &namespace)); err != nil {
 			return err
 		}
 	}
@@ -141,7 +140,7 @@ func (s *Session) empty(ctx context.Context, namespace string, ours metav1.ListO
 	group.Go(func() error {
 		services, err := kube.List(ctx, s.client.CoreV1().Services(namespace), kube.Query[*corev1.Service]{Labels: ours.LabelSelector})
 		for _, service := range services {
-			err = errors.Join(err, remove(ctx, s.client.CoreV1().Services(namespace).Delete, service.Name))
+			err = errors.Join(err, kube.Delete(ctx, s.client.CoreV1().Services(namespace).Delete, service))
 		}
 		return err
 	})
@@ -167,7 +166,7 @@ func (s *Session) Start(ctx context.Context, pod *corev1.Pod, done func(*corev1.
 	if err := s.watcher.Sync(ctx); err != nil {
 		return nil, err
 	}
-	if err := create(ctx, s.client.CoreV1().Pods(s.Namespace).Create, pod); err != nil {
+	if err := kube.Create(ctx, s.client.CoreV1().Pods(s.Namespace).Create, pod); err != nil {
 		return nil, fmt.Errorf("cannot create a probe pod: %w", err)
 	}
 	err := s.watcher.Until(ctx, func() (bool, error) {
@@ -192,28 +191,9 @@ func (s *Session) Start(ctx context.Context, pod *corev1.Pod, done func(*corev1.
 
 // Remove deletes a pod before the Session ends.
 func (s *Session) Remove(ctx context.Context, pod *corev1.Pod) error {
-	return remove(ctx, s.client.CoreV1().Pods(s.Namespace).Delete, pod.Name)
+	return kube.Delete(ctx, s.client.CoreV1().Pods(s.Namespace).Delete, pod)
 }
 
 func (s *Session) meta() metav1.ObjectMeta {
 	return metav1.ObjectMeta{Name: s.name, Labels: maps.Clone(s.labels)}
-}
-
-// create is safe to repeat because names are random: an object of that name is our own.
-func create[T any](ctx context.Context, post func(context.Context, T, metav1.CreateOptions) (T, error), object T) error {
-	return kube.Retry(ctx, func() error {
-		if _, err := post(ctx, object, metav1.CreateOptions{}); !apierrors.IsAlreadyExists(err) {
-			return err
-		}
-		return nil
-	})
-}
-
-func remove(ctx context.Context, send func(context.Context, string, metav1.DeleteOptions) error, name string) error {
-	return kube.Retry(ctx, func() error {
-		if err := send(ctx, name, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
-			return err
-		}
-		return nil
-	})
 }

@@ -70,7 +70,7 @@ func watchFleet(ctx context.Context, client *kube.Client, watcher *kube.Watcher,
 	if err != nil {
 		return nil, err
 	}
-	if f.revision, err = calico.CurrentRevision(ctx, client, install.DaemonSet); err != nil {
+	if f.revision, err = client.CurrentRevision(ctx, install.DaemonSet); err != nil {
 		return nil, err
 	}
 	f.recount()

@@ -149,8 +149,7 @@ func (j *journal) finish(ctx context.Context) error {
 	if !j.stored {
 		return nil
 	}
-	err := kube.Retry(ctx, func() error { return j.configMaps.Delete(ctx, j.meta.Name, metav1.DeleteOptions{}) })
-	if err != nil && !apierrors.IsNotFound(err) {
+	if err := kube.Delete(ctx, j.configMaps.Delete, &j.meta); err != nil {
 		return fmt.Errorf("every node is done, but ConfigMap %s, which records the roll, could not be removed; the same command will do that: %w", j.meta.Name, err)
 	}
 	return nil

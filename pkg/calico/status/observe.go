@@ -86,7 +86,7 @@ func (o *observation) optionalReads(client *kube.Client) map[string]func(context
 	install := o.install
 	reads := map[string]func(context.Context) error{
 		"controllerrevisions": func(ctx context.Context) (err error) {
-			o.revision, err = calico.CurrentRevision(ctx, client, install.DaemonSet)
+			o.revision, err = client.CurrentRevision(ctx, install.DaemonSet)
 			return err
 		},
 		"deployments": func(ctx context.Context) (err error) {

@@ -167,3 +167,25 @@ func TestRollSendsOneRequestForEachNode(t *testing.T) {
 	}
 	assert.Equal(t, requests("--node", "node-1")+19, requests("--all"))
 }
+
+func TestRollOutlastsDroppedWatchesAndAnAPIServerRestart(t *testing.T) {
+	c := setUp(t, "kubespray", lab.Nodes(2)...)
+	c.behave(lab.Behavior{NeverReady: true}, "node-2")
+	before := c.uids()
+	process := c.start("roll", "--all", "--yes")
+	c.await(process, "the last replacement runs", func() bool {
+		pod := c.pods()["node-2"]
+		return pod != nil && pod.UID != before["node-2"] && len(pod.Status.ContainerStatuses) > 0
+	})
+	replacements := c.uids()
+	c.proxy.DropWatches()
+	c.RestartAPIServer(t)
+	c.SetBehavior(nil)
+	// On a slow machine the restart outlasts the Lease. Stopping is then right, if the roll resumes.
+	if result := process.Wait(); result.Code != 0 {
+		result.Exits(1, "error: ")
+		c.run("roll", "--all", "--yes").OK("Resuming")
+	}
+	assert.Equal(t, replacements, c.uids())
+	assert.Empty(t, c.journals())
+}

@@ -125,3 +125,19 @@ func TestRollRepairsANodeThatLacksOnlyItsCNIConfiguration(t *testing.T) {
 	c.roll(0, "--node", "node-1")
 	assert.Equal(t, []string{"node-1"}, nodesOf(deletions()))
 }
+
+func TestRollLetsAStartingBIRDRecoverFirst(t *testing.T) {
+	c := setUp(t, "manifest", lab.Nodes(2)...)
+	c.behave(lab.Behavior{NeverReady: true})
+	old := c.pods()["node-2"]
+	c.Kubectl(t, "-n", "kube-system", "delete", "pod", old.Name, "--wait=false")
+	c.Eventually(t, "a new pod is starting", func() bool { pod := c.pods()["node-2"]; return pod != nil && pod.UID != old.UID })
+
+	deletions := c.recordDeletions(nil)
+	process := c.start("roll", "--node", "node-2")
+	process.AwaitStderr("has only just started")
+	assert.Empty(t, deletions())
+	c.SetBehavior(nil)
+	process.Wait().OK()
+	assert.Len(t, deletions(), 1)
+}
