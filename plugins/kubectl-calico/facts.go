@@ -29,7 +29,7 @@ A file wins over the cluster. Given only files, the command needs no cluster.`,
 	flags.StringVar(&sources.OSRelease, "os-release", "", "Read the operating system from this os-release file; - is standard input")
 
 	return app.Reading(command, time.Minute, func(ctx context.Context, _ []string) error {
-		sources.Host, sources.Namespace = strings.Fields(strings.Join(*host, " ")), namedNamespace(app)
+		sources.Host, sources.Namespace = strings.Fields(strings.Join(*host, " ")), app.NamedNamespace()
 		if flags.Changed("node") && len(sources.Host) == 0 {
 			return cli.Usagef("--node is empty")
 		}

@@ -39,20 +39,13 @@ func contents() (cli.Contents, error) {
 	return contents, err
 }
 
-// namedNamespace returns the namespace that the user named, or "" so that Calico is looked for in all of them.
-func namedNamespace(app *cli.App) string {
-	const unnamed = "*"
-	if namespace := app.Namespace(unnamed); namespace != unnamed {
-		return namespace
-	}
-	return ""
-}
+func namedNamespace(app *cli.App) string { return app.NamedNamespace() }
 
 func connectToCalico(ctx context.Context, app *cli.App, connect func() (*kube.Client, error)) (*kube.Client, *calico.Install, error) {
 	client, err := connect()
 	if err != nil {
 		return nil, nil, err
 	}
-	install, err := calico.Find(ctx, client, namedNamespace(app))
+	install, err := calico.Find(ctx, client, app.NamedNamespace())
 	return client, install, err
 }
