@@ -30,7 +30,6 @@ const (
 	CSIProvisioner    = "registry.k8s.io/sig-storage/csi-provisioner"
 	CSIRegistrar      = "registry.k8s.io/sig-storage/csi-node-driver-registrar"
 	CSIResizer        = "registry.k8s.io/sig-storage/csi-resizer"
-	CSISnapshotter    = "registry.k8s.io/sig-storage/csi-snapshotter"
 )
 
 // Image names an image that is on every node.
