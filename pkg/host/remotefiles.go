@@ -51,7 +51,7 @@ func (r *remote) Read(ctx context.Context, paths ...string) ([]File, error) {
 	}
 	lines := strings.Split(output, "\n")
 	if len(lines) != 3*len(paths)+1 {
-		return nil, errors.New("the node's answer about its files is cut short")
+		return nil, errors.New("the node's answer about its files does not add up: does a file's name hold a line break?")
 	}
 	files := make([]File, len(paths))
 	for i, path := range paths {
@@ -64,19 +64,18 @@ func (r *remote) Read(ctx context.Context, paths ...string) ([]File, error) {
 
 func parseFile(path, target, state, content string) (File, error) {
 	file := Absent(path)
-	resolved, err := base64.StdEncoding.DecodeString(target)
-	file.Target, file.Missing = string(resolved), state == "missing"
+	file.Target, file.Missing = target, state == "missing"
 	file.Err = map[string]error{"irregular": errNotRegular, "denied": fs.ErrPermission, "large": errTooLarge}[state]
-	if err != nil || file.Missing || file.Err != nil {
-		return file, err
+	if file.Missing || file.Err != nil {
+		return file, nil
 	}
 	var size, modified int64
 	if _, err := fmt.Sscanf(state, "%d %o %d %d %d", &size, &file.Mode, &file.UID, &file.GID, &modified); err != nil {
 		return file, err
 	}
 	file.Mode, file.Modified = file.Mode.Perm(), time.Unix(modified, 0)
-	file.Data, err = base64.StdEncoding.DecodeString(content)
-	return file, err
+	data, err := base64.StdEncoding.DecodeString(content)
+	return file.With(data), err
 }
 
 func (r *remote) Write(ctx context.Context, files ...File) error {

@@ -17,8 +17,9 @@ import (
 const (
 	becomeRoot = `bash -c 'if [ "$(id -u)" = 0 ]; then exec bash -s; else exec sudo -n bash -s; fi'`
 	// relay stands in for "ssh -W", which hardened servers forbid, and which hides why a connection failed.
+	// It ends with either direction. A bash before 4.3 has no "wait -n", and ends only with the client's.
 	relay = `bash -c 'read -r host; read -r port; exec 3<>"/dev/tcp/$host/$port" || exit; printf "\0ready\0"; ` +
-		`exec 2>/dev/null; cat <&3 & exec >/dev/null; cat >&3; kill $! '`
+		`exec 2>/dev/null; cat <&3 & cat <&0 >&3 & wait -n; [ $? = 2 ] && wait $! ; kill $(jobs -p)'`
 )
 
 // destination excludes options, and whatever a shell would expand in a ProxyCommand.

@@ -36,7 +36,7 @@ func (r *Run) checkNode(ctx context.Context, machine *Machine, options CheckOpti
 		}
 	}
 	if kubelet := n.Conf(node.KubeletConf); kubelet != nil && kubelet.Err == nil && rotatingUsable(n) && !pointsAtRotating(n, kubelet) {
-		machine.add(report.Warning, "kubelet-not-rotating", kubelet.Context.Entry.At("user"),
+		machine.add(report.Warning, "kubelet-not-rotating", kubelet.Context.At("user"),
 			"it does not use the certificate that the kubelet rotates, so the kubelet will not start once this one has expired", renewAdvice)
 	}
 	names := slices.Clone(node.Authorities)
@@ -84,7 +84,7 @@ func (m *Machine) checkCertificate(name string, options CheckOptions) {
 	})
 	what, fix := "certificate", renewAdvice
 	if slices.Contains(node.Authorities, name) {
-		what, fix = "ca", "The cluster needs a new CA, which this tool does not make"
+		what, fix = "ca", lint.NewCAAdvice
 	}
 	if finding, due := lint.Expiry(what, certificate, options.Window); due {
 		m.add(finding.Severity, finding.Code, file.Path, "it "+finding.Message, fix)

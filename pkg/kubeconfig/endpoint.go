@@ -27,6 +27,9 @@ type EndpointOptions struct {
 	RunPlugins bool
 }
 
+// withObjects ends the recorded command of a move that reached into the cluster.
+const withObjects = " --cluster-objects"
+
 // move is one run of Endpoint.
 type move struct {
 	*Run
@@ -43,6 +46,9 @@ type move struct {
 // Endpoint points kubeconfigs at another address of the same cluster.
 func (r *Run) Endpoint(ctx context.Context, options EndpointOptions) (*Result, error) {
 	m := &move{Run: r, EndpointOptions: options, name: "endpoint " + options.URL.String(), unverified: map[*Site][]access.Context{}}
+	if options.ClusterObjects {
+		m.name += withObjects
+	}
 	return r.change(ctx, m.name, func(result *Result) error {
 		reissues, err := m.planReissues(ctx, result)
 		if err != nil {
@@ -107,7 +113,6 @@ func (m *move) planUser(ctx context.Context, plan *Plan) (report.Findings, error
 	if err != nil {
 		return nil, err
 	}
-	m.Progress.Infof("Context %q, server %s", current.Name, document.Printable(current.Server()))
 	if access.SameServer(current.Server(), m.URL.String()) {
 		return nil, nil
 	}

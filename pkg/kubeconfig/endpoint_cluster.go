@@ -26,7 +26,9 @@ func (m *move) planReissues(ctx context.Context, result *Result) ([]*Plan, error
 		if serving == nil || serving.VerifyHostname(name) == nil {
 			return nil, nil
 		}
-		if admin := n.Conf(node.AdminConf); !m.Reissue && (!m.OfferReissue || admin.Context.Cluster.Body.Text("tls-server-name") != "") {
+		// An offer that cannot be kept must not stop a move that works without it, as through a load balancer with its own certificate.
+		offered := m.OfferReissue && n.CanSign(node.ClusterCA) == nil && n.Conf(node.AdminConf).Context.Cluster.Body.Text("tls-server-name") == ""
+		if !m.Reissue && !offered {
 			return report.Findings{plan.site.finding(report.Warning, "name-missing", file.Path,
 				"it lacks the name "+name+", so clients that reach this API server by that name fail", "Run this again with --reissue-cert")}, nil
 		}

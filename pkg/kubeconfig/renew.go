@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/x509"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/kubestead/kubestead/pkg/kubeconfig/access"
@@ -77,12 +76,8 @@ func (r *renewal) signerFor(ctx context.Context, authority []byte) (signer *node
 
 // checkAuthority fails for a bundle whose every CA has expired, and otherwise returns the one that lasts longest.
 func checkAuthority(place string, bundle []byte) (*x509.Certificate, error) {
-	authorities := access.Certificates(bundle)
-	if authorities == nil {
-		return nil, nil
-	}
-	longest := slices.MaxFunc(authorities, func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) })
-	if access.Expired(longest) {
+	longest := access.LongestLasting(bundle)
+	if longest != nil && access.Expired(longest) {
 		return nil, node.ExpiredCA(place, longest)
 	}
 	return longest, nil

@@ -39,7 +39,7 @@ func (r *renewal) planNode(ctx context.Context, plan *Plan) (findings report.Fin
 	}
 	if finding, ending := lint.Expiry("ca", work.authority, r.Window); ending {
 		findings = append(findings, plan.site.finding(finding.Severity, finding.Code, caPath,
-			"it "+finding.Message+", and no certificate can be made to last longer", "The cluster needs a new CA, which this tool does not make"))
+			"it "+finding.Message+", and no certificate can be made to last longer", lint.NewCAAdvice))
 	}
 	plan.down = n.Down()
 	for _, leaf := range node.Leaves {

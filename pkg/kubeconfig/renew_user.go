@@ -9,7 +9,6 @@ import (
 
 	"github.com/kubestead/kubestead/pkg/kubeconfig/access"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/csr"
-	"github.com/kubestead/kubestead/pkg/kubeconfig/document"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/journal"
 	"github.com/kubestead/kubestead/pkg/report"
 )
@@ -22,7 +21,6 @@ func (r *renewal) planUser(ctx context.Context, plan *Plan) (report.Findings, er
 	if err != nil {
 		return nil, err
 	}
-	r.Progress.Infof("Context %q, server %s", current.Name, document.Printable(current.Server()))
 	user, old := current.User, current.Certificate()
 	if old == nil {
 		return nil, fmt.Errorf("context %q has no readable client certificate, so there is none to renew: `%s check` says more", current.Name, command)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubestead/kubestead/pkg/host"
 	"github.com/kubestead/kubestead/pkg/kube"
+	"github.com/kubestead/kubestead/pkg/kubeconfig/document"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/journal"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/lint"
 	"github.com/kubestead/kubestead/pkg/report"
@@ -99,13 +100,6 @@ func (r *Run) change(ctx context.Context, name string, work func(*Result) error)
 	defer r.Close()
 	r.holder = holder
 	result := &Result{DryRun: r.DryRun, Machines: []*Plan{}}
-	if r.Sites[0].paths == nil {
-		names := make([]string, len(r.Sites))
-		for i, site := range r.Sites {
-			names[i] = site.String()
-		}
-		r.Progress.Infof("Node files of %s", report.Some(names, 10))
-	}
 	// Of two runs on the same nodes, one wins here, before each could take a share of the locks.
 	if err := r.lock(ctx, r.Sites[0]); err != nil {
 		return nil, r.Sites[0].about(err)
@@ -122,22 +116,40 @@ func (r *Run) change(ctx context.Context, name string, work func(*Result) error)
 		interrupted[i] = slices.DeleteFunc(records, func(record *journal.Record) bool { return record.State != journal.Pending })
 		return site.observe(ctx)
 	})
+	if err != nil {
+		return nil, err
+	}
+	r.announce()
 	for i, site := range r.Sites {
 		for _, record := range interrupted[i] {
-			if err == nil {
-				err = site.about(r.recover(ctx, site, record, result))
+			if err := r.recover(ctx, site, record, result); err != nil {
+				return nil, site.about(err)
 			}
 		}
 	}
-	if err == nil {
-		err = work(result)
-	}
-	if err != nil && !result.begun {
+	if err = work(result); err != nil && !result.begun {
 		return nil, err
 	}
 	result.settle()
 	result.Findings = result.Findings.Sorted()
 	return result, err
+}
+
+// announce names what the command acts on.
+func (r *Run) announce() {
+	if site := r.Sites[0]; site.set != nil {
+		if current, _ := site.set.Resolve(r.Context); current.Server() != "" {
+			r.Progress.Infof("Context %q, server %s", current.Name, document.Printable(current.Server()))
+		} else {
+			r.Progress.Infof("Kubeconfig %s", site)
+		}
+		return
+	}
+	names := make([]string, len(r.Sites))
+	for i, site := range r.Sites {
+		names[i] = site.String()
+	}
+	r.Progress.Infof("Node files of %s", report.Some(names, 10))
 }
 
 // recover rolls back a change that neither its run nor the node's guard has ended, as after a power cut.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kubestead/kubestead/pkg/kubeconfig/access"
@@ -39,6 +40,7 @@ func (r *Run) Undo(ctx context.Context, options UndoOptions) (*Result, error) {
 		if err != nil {
 			return err
 		}
+		result.Findings = slices.Compact(result.Findings)
 		return r.carryOut(ctx, result, plans)
 	})
 }
@@ -98,6 +100,12 @@ func planUndo(ctx context.Context, plan *Plan, record *journal.Record, force boo
 			action, current[i].Target = "remove it, since `"+record.Command+"` made it", saved.Target
 		}
 		plan.edit(journal.Edit{Before: current[i], After: originals[i]}, action)
+	}
+	if strings.HasSuffix(record.Command, withObjects) {
+		return report.Findings{{
+			Severity: report.Warning, Code: "objects-stay", Message: "undo restores files; the cluster's ConfigMaps keep the new endpoint",
+			Fix: "Run `" + command + " endpoint OLD_URL" + withObjects + "`",
+		}}, nil
 	}
 	return nil, nil
 }

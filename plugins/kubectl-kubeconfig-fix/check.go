@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -100,8 +101,12 @@ func daysLeft(row *kubeconfig.Row) string {
 	}
 }
 
+// dashed keeps a row in its columns, whatever a file holds.
 func dashed(cells ...string) []string {
 	for i, cell := range cells {
+		if strings.ContainsFunc(cell, unicode.IsControl) {
+			cell = strconv.Quote(cell)
+		}
 		cells[i] = cmp.Or(cell, "-")
 	}
 	return cells

@@ -8,6 +8,7 @@ import (
 	"github.com/kubestead/kubestead/pkg/cli"
 	"github.com/kubestead/kubestead/pkg/kubeconfig"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/lint"
+	"github.com/kubestead/kubestead/pkg/kubeconfig/node"
 )
 
 func newRenew(app *cli.App) *cobra.Command {
@@ -26,10 +27,11 @@ Your own client certificate is renewed through the CSR API while it still works,
 	flags := command.Flags()
 	flags.DurationVar(&options.Window, "within", lint.DefaultWindow, "Renew certificates that expire within this time")
 	from := flags.String("from", "", "Have this control plane sign, over ssh, for you or for workers")
+	fromDir := flags.String("from-dir", node.DefaultDir, "The folder of kubeadm's files on the --from host")
 	flags.Var(endpointFlag{&options.Server}, "endpoint", "The server of a node's file that is made anew, if its old one is lost")
 	return changing(app, command, func(ctx context.Context, job job) (result *kubeconfig.Result, err error) {
 		if *from != "" {
-			if options.From, err = job.targets.remoteSite(*from); err != nil {
+			if options.From, err = job.targets.remoteSite(*from, *fromDir); err != nil {
 				return nil, err
 			}
 		}

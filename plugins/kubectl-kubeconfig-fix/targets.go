@@ -82,7 +82,7 @@ func (t *targets) sites(ctx context.Context) ([]*kubeconfig.Site, error) {
 	case len(t.hosts) > 0:
 		var sites []*kubeconfig.Site
 		for _, name := range slices.Compact(slices.Sorted(slices.Values(t.hosts))) {
-			site, err := t.remoteSite(name)
+			site, err := t.remoteSite(name, t.kubeDir)
 			if err != nil {
 				return nil, err
 			}
@@ -90,7 +90,7 @@ func (t *targets) sites(ctx context.Context) ([]*kubeconfig.Site, error) {
 		}
 		return sites, nil
 	case t.kubeDir != "":
-		site, err := t.nodeSite(host.Local())
+		site, err := t.nodeSite(host.Local(), t.kubeDir)
 		return []*kubeconfig.Site{site}, err
 	default:
 		site, err := kubeconfig.UserSite(*t.app.Flags.KubeConfig)
@@ -112,16 +112,16 @@ func (t *targets) listNodes(ctx context.Context) error {
 	return err
 }
 
-func (t *targets) remoteSite(name string) (*kubeconfig.Site, error) {
+func (t *targets) remoteSite(name, dir string) (*kubeconfig.Site, error) {
 	machine, err := host.SSH(strings.TrimSpace(name), t.sshConfig)
 	if err != nil {
 		return nil, cli.Usagef("%v", err)
 	}
-	return t.nodeSite(machine)
+	return t.nodeSite(machine, dir)
 }
 
-func (t *targets) nodeSite(machine host.Host) (*kubeconfig.Site, error) {
-	site, err := kubeconfig.NodeSite(machine, t.kubeDir, t.kubeletCertDir)
+func (t *targets) nodeSite(machine host.Host, dir string) (*kubeconfig.Site, error) {
+	site, err := kubeconfig.NodeSite(machine, dir, t.kubeletCertDir)
 	if err != nil {
 		return nil, cli.Usagef("%v", err)
 	}

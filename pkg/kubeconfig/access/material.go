@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	certutil "k8s.io/client-go/util/cert"
@@ -71,6 +72,14 @@ func Certificates(data []byte) []*x509.Certificate {
 func Leaf(data []byte) *x509.Certificate {
 	if certificates := Certificates(data); len(certificates) > 0 {
 		return certificates[0]
+	}
+	return nil
+}
+
+// LongestLasting returns the certificate of a bundle that ends last, or nil.
+func LongestLasting(bundle []byte) *x509.Certificate {
+	if certificates := Certificates(bundle); len(certificates) > 0 {
+		return slices.MaxFunc(certificates, func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) })
 	}
 	return nil
 }

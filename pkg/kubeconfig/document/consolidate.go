@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -31,10 +32,27 @@ func (d *Document) Consolidate() ([]byte, error) {
 	for i, part := range parts {
 		merged.absorb(part, i == used)
 	}
+	if kept := contents(merged); slices.ContainsFunc(slices.Collect(maps.Keys(contents(d.Parts...))), func(body string) bool { return !kept[body] }) {
+		return nil, ErrUneditable
+	}
 	if scratch.Root.isFlow() && len(jsonValues(strings.ReplaceAll(d.text, "\n---", "\n"))) > 0 {
 		return d.encodeJSON(merged)
 	}
 	return d.encodeYAML(merged)
+}
+
+// contents returns what the clusters and users hold, none of which a merge may lose.
+func contents(parts ...Map) map[string]bool {
+	bodies := map[string]bool{}
+	for _, part := range parts {
+		for _, entry := range append(part.Entries(Cluster), part.Entries(User)...) {
+			var body map[string]any
+			_ = entry.Body.Decode(&body)
+			// Printing sorts the keys.
+			bodies[fmt.Sprint(body)] = true
+		}
+	}
+	return bodies
 }
 
 func separateNames(parts []Map, kind Kind) {

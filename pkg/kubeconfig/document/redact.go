@@ -10,11 +10,13 @@ import (
 
 const hidden = "(hidden)"
 
-// publicKeys are the only keys whose values a diff shows.
-var publicKeys = []string{
-	"apiVersion", "kind", "current-context", "name", "cluster", "user", "namespace", "server", "tls-server-name",
-	"insecure-skip-tls-verify", "certificate-authority", "client-certificate", "client-key", "tokenFile", "interactiveMode",
-}
+// These are the only keys whose values a diff shows: names as they are, and places as far as they are Printable.
+var (
+	nameKeys = []string{
+		"apiVersion", "kind", "current-context", "name", "cluster", "user", "namespace", "tls-server-name", "insecure-skip-tls-verify", "interactiveMode",
+	}
+	placeKeys = []string{"server", "certificate-authority", "client-certificate", "client-key", "tokenFile"}
+)
 
 var (
 	pairOrWord = regexp.MustCompile(`["']?([A-Za-z-]+)["']?[ \t]*:[ \t]*("(?:[^"\\]|\\.)*"|'(?:[^']|'')*'|[^\s{\["'][^\s,}]*)?` +
@@ -49,9 +51,9 @@ func redact(line string) string {
 		switch {
 		case key == "":
 			return hidden
-		case value == "":
+		case value == "" || slices.Contains(nameKeys, key):
 			return piece
-		case slices.Contains(publicKeys, key):
+		case slices.Contains(placeKeys, key):
 			return strings.TrimSuffix(piece, value) + Printable(value)
 		default:
 			return strings.TrimSuffix(piece, value) + hidden

@@ -23,6 +23,9 @@ func (s Store) Begin(ctx context.Context, record *Record, edits []Edit) error {
 	if err != nil {
 		return err
 	}
+	if err := s.Host.Write(ctx, s.litter(names)...); err != nil {
+		return err
+	}
 	last := 0
 	if len(names) > 0 {
 		last = sequence(names[len(names)-1])
@@ -31,7 +34,7 @@ func (s Store) Begin(ctx context.Context, record *Record, edits []Edit) error {
 	record.Version, record.Time = Version, time.Now().UTC()
 	record.ID = fmt.Sprintf("%04d-%s", last+1, record.Time.Format("20060102T150405Z"))
 
-	files := append(s.litter(names), s.file(record.ID+pendingSuffix, nil))
+	files := []host.File{s.file(record.ID+pendingSuffix, nil)}
 	for i, edit := range edits {
 		saved := Saved{File: edit.Before, Before: Sum(edit.Before), After: Sum(edit.After)}
 		if !edit.Before.Missing {

@@ -27,16 +27,15 @@ func (l *linter) checkCluster(cluster access.Entry) {
 	if !usable {
 		return
 	}
-	bundle := access.Certificates(authority.Data)
-	if bundle == nil {
+	longest := access.LongestLasting(authority.Data)
+	if longest == nil {
 		l.add(report.Error, "bad-certificate", cluster.At(authority.Key), "the CA of %s is not a PEM certificate", cluster).
 			advise("Copy it again from the cluster's ca.crt")
 		return
 	}
-	longest := slices.MaxFunc(bundle, func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) })
 	if finding, due := Expiry("ca", longest, l.Window); due {
 		l.add(finding.Severity, finding.Code, cluster.At(authority.Key), "the CA of %s %s", cluster, finding.Message).
-			advise("The cluster needs a new CA, which this tool does not make")
+			advise(NewCAAdvice)
 	}
 }
 

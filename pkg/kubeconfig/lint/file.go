@@ -18,7 +18,7 @@ import (
 func (l *linter) checkFile(file *access.File) bool {
 	var syntax *document.SyntaxError
 	switch {
-	case file.Missing && l.MustExist:
+	case file.Missing && (l.MustExist || len(l.set.Contexts) == 0):
 		l.add(report.Error, "file-missing", file.Path, "the file does not exist").advise("Check the path, or restore the file")
 	case file.Missing:
 		l.add(report.Warning, "file-missing", file.Path, "the file does not exist, and kubectl skips it without a word").

@@ -14,6 +14,9 @@ import (
 // Command is how advice names this plugin.
 const Command = "kubectl kubeconfig-fix"
 
+// NewCAAdvice is the fix for a CA that expires.
+const NewCAAdvice = "The cluster needs a new CA, which this tool does not make"
+
 // DefaultWindow is how long before its end a certificate counts as expiring.
 const DefaultWindow = 30 * 24 * time.Hour
 

@@ -11,6 +11,8 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"net"
+	"slices"
 	"strings"
 	"time"
 
@@ -44,9 +46,10 @@ func (n *Node) Signer(ctx context.Context, authorities ...string) (*Signer, erro
 	if err != nil {
 		return nil, fmt.Errorf("cannot run kubeadm: %w", err)
 	}
+	output = strings.TrimSpace(output)
 	found, err := version.ParseGeneric(output)
 	if err != nil || found.LessThan(version.MajorMinor(1, 22)) {
-		return nil, fmt.Errorf("kubeadm says that it is %q, and signing takes 1.22 or later", strings.TrimSpace(output))
+		return nil, fmt.Errorf("kubeadm says that it is %q, and signing takes 1.22 or later", output)
 	}
 	return &Signer{n, found}, nil
 }
@@ -191,10 +194,10 @@ func algorithmOf(certificate *x509.Certificate) string {
 func (s *Signer) run(ctx context.Context, cluster clusterSettings, seed, result string, args ...string) ([]byte, error) {
 	local := initSettings{typeMeta: typeMeta{cluster.APIVersion, "InitConfiguration"}}
 	local.NodeRegistration.Name, local.NodeRegistration.CRISocket = s.node.Name, "unix:///unused"
-	// kubeadm refuses loopback here. This stand-in from the documentation range is never dialled.
+	// kubeadm never dials this address, but refuses loopback, and lists it in a serving certificate: so use one that is listed anyway.
 	local.LocalAPIEndpoint.AdvertiseAddress = "192.0.2.1"
-	if address := s.node.advertised(); address.IsGlobalUnicast() {
-		local.LocalAPIEndpoint.AdvertiseAddress = address.String()
+	if i := slices.IndexFunc(cluster.APIServer.CertSANs, func(name string) bool { return net.ParseIP(name).IsGlobalUnicast() }); i >= 0 {
+		local.LocalAPIEndpoint.AdvertiseAddress = cluster.APIServer.CertSANs[i]
 	}
 	first, firstErr := yaml.Marshal(local)
 	second, secondErr := yaml.Marshal(cluster)

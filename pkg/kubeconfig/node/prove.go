@@ -66,7 +66,7 @@ func (r *Restarted) Prove(ctx context.Context, limit time.Duration) (evidence st
 			log = "journalctl -u kubelet"
 		}
 		// The log is not quoted: a component that cannot load its kubeconfig may print the key.
-		return "", fmt.Errorf("%s did not come back within %s: %w (`%s` on the node has its own account)", r.Component, limit, err, log)
+		return "", fmt.Errorf("%s did not come back within %s: %w (see `%s` on the node)", r.Component, limit, err, log)
 	}
 	return evidence, err
 }
@@ -75,7 +75,7 @@ func (r *Restarted) test(ctx context.Context) (string, error) {
 	n := r.node
 	if r.Component == Kubelet {
 		if _, err := n.Host.Run(ctx, host.Command{Script: `systemctl is-active kubelet >&2`}); err != nil {
-			return "", fmt.Errorf("its service is %w", err)
+			return "", fmt.Errorf("its service is not known to be active: %w", err)
 		}
 		return "its Lease is renewed", r.leaseRenewed(ctx, "kube-node-lease", n.Name)
 	}

@@ -44,7 +44,6 @@ var holders = []holder{
 	{"kube-public", "cluster-info", AfterControlPlanes, embeddedKubeconfig("kubeconfig")},
 	{"kube-system", "kube-proxy", AfterWorkers, embeddedKubeconfig("kubeconfig.conf")},
 	{"kube-system", calicoEndpoint, AfterWorkers, serviceVariables{}},
-	{"calico-system", calicoEndpoint, AfterWorkers, serviceVariables{}},
 	{"tigera-operator", calicoEndpoint, AfterWorkers, serviceVariables{}},
 }
 
