@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"path"
+	"strings"
 	"time"
 
 	"k8s.io/client-go/tools/clientcmd"
@@ -14,6 +15,7 @@ import (
 	"github.com/kubestead/kubestead/pkg/kubeconfig/journal"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/lint"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/node"
+	"github.com/kubestead/kubestead/pkg/report"
 )
 
 func rotatingUsable(n *node.Node) bool {
@@ -31,6 +33,12 @@ func (w *nodeRenewal) planKubelet(ctx context.Context, conf *node.Conf) error {
 	n, ruin := w.node, w.ruin(conf)
 	if n.Rotating.Path == "" {
 		return w.planConf(ctx, conf)
+	}
+	if !n.Live && n.Rotating.Missing && w.plan.site.kubeletCertDir == "" && !strings.HasPrefix(n.Rotating.Path, n.Dir+"/") {
+		// This is a copy from another machine, whose kubelet folder must not appear on this one.
+		w.findings = append(w.findings, w.plan.site.finding(report.Warning, "file-skipped", conf.Path,
+			"it names "+n.Rotating.Path+", which is not on this machine", "Run this on the node itself, or pass --kubelet-cert-dir"))
+		return nil
 	}
 	pointing := ruin == "" && pointsAtRotating(n, conf)
 	if n.Rotating.Missing && !pointing && ruin == "" && w.weakness(conf) == "" {

@@ -26,9 +26,10 @@ type nodeRenewal struct {
 	trusted   []byte
 	authority *x509.Certificate
 	signer    *node.Signer
+	findings  report.Findings
 }
 
-func (r *renewal) planNode(ctx context.Context, plan *Plan) (findings report.Findings, err error) {
+func (r *renewal) planNode(ctx context.Context, plan *Plan) (_ report.Findings, err error) {
 	n := plan.site.node
 	work := &nodeRenewal{renewal: r, plan: plan, node: n, trusted: n.TrustedCA()}
 	caPath := n.CertificateFile(node.ClusterCA).Path
@@ -38,7 +39,7 @@ func (r *renewal) planNode(ctx context.Context, plan *Plan) (findings report.Fin
 		return nil, fmt.Errorf("%s is missing or corrupt, and no kubeconfig holds a copy: restore it from a control plane", caPath)
 	}
 	if finding, ending := lint.Expiry("ca", work.authority, r.Window); ending {
-		findings = append(findings, plan.site.finding(finding.Severity, finding.Code, caPath,
+		work.findings = append(work.findings, plan.site.finding(finding.Severity, finding.Code, caPath,
 			"it "+finding.Message+", and no certificate can be made to last longer", lint.NewCAAdvice))
 	}
 	plan.down = n.Down()
@@ -61,7 +62,7 @@ func (r *renewal) planNode(ctx context.Context, plan *Plan) (findings report.Fin
 			return nil, fmt.Errorf("%s: %w", conf.Path, err)
 		}
 	}
-	return findings, nil
+	return work.findings, nil
 }
 
 // needSigner finds a kubeadm with the cluster's CA: the node's own, or for a worker that of a control plane.

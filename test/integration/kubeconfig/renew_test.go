@@ -123,6 +123,15 @@ func TestRenewPointsTheKubeletAtItsRotatingCertificate(t *testing.T) {
 	}
 }
 
+func TestRenewingACopyMakesNoKubeletFolderOutsideIt(t *testing.T) {
+	c, p := healthy(t, ecdsa), newPerson(t)
+	link := rotate(c)
+	p.fix("renew", "--kube-dir", c.Dir, "--kubelet-cert-dir", filepath.Dir(link)).OK()
+	c.Replace("kubelet.conf", filepath.Dir(link), p.Path("elsewhere"))
+	p.fix("renew", "--kube-dir", c.Dir).OK("is not on this machine", "Nothing to change")
+	assert.NoDirExists(t, p.Path("elsewhere"))
+}
+
 func TestKubeadmRunsInAPrivateFolderWithoutProxiesAndLeavesNothing(t *testing.T) {
 	c, p, temp := healthy(t, ecdsa), newPerson(t), t.TempDir()
 	p = p.with("TMPDIR="+temp, "HTTPS_PROXY=http://127.0.0.1:1", "http_proxy=http://127.0.0.1:1")
