@@ -43,7 +43,10 @@ nodeSelector: {{ toJson . }}
 tolerations: {{ toJson . }}
 {{- end }}
 {{- with $values.imagePullSecrets }}
-imagePullSecrets: {{ toJson . }}
+imagePullSecrets:
+  {{- range . }}
+  - name: {{ quote . }}
+  {{- end }}
 {{- end }}
 {{- end }}
 

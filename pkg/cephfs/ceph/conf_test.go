@@ -48,6 +48,7 @@ func TestParseMonitors(t *testing.T) {
 		" , ":                       "empty",
 		"[v2:10.0.0.1:3300/0,v1:10": "cut short",
 		"10.0.0":                    "not a monitor's address",
+		"10.0.0.1,v1":               "not a monitor's address",
 		"10.0.0.256":                "not a monitor's address",
 		"http://mon:6789":           "not a monitor's address",
 		"mon:99999":                 "no valid port",

@@ -24,8 +24,9 @@ const (
 const mostMonitors = 64
 
 var (
-	nonce      = regexp.MustCompile(`/\d+$`)
-	onlyDigits = regexp.MustCompile(`^[\d.]+$`)
+	nonce = regexp.MustCompile(`/\d+$`)
+	// fragment is what remains of an address that was cut short, and would pass for a host's name.
+	fragment = regexp.MustCompile(`^([\d.]+|v1|v2|any)$`)
 )
 
 type address struct {
@@ -89,7 +90,7 @@ func parseAddress(word string) (address, error) {
 	}
 	if ip, err := netip.ParseAddr(host); err == nil && ip.Zone() == "" {
 		host = ip.String()
-	} else if onlyDigits.MatchString(host) || len(validation.IsDNS1123Subdomain(strings.TrimSuffix(host, "."))) > 0 {
+	} else if fragment.MatchString(host) || len(validation.IsDNS1123Subdomain(strings.TrimSuffix(host, "."))) > 0 {
 		return address{}, fmt.Errorf("%s is not a monitor's address, such as 10.0.0.1:6789, mon1.example.com or [fd00::1]:6789", quotable(word))
 	}
 	usualPort := PortV1

@@ -25,7 +25,8 @@ func TestExplain(t *testing.T) {
 		"rpc error: code = Aborted desc = an operation with the given Volume ID pvc-1 already exists":        "ceph-unreachable",
 		"kubernetes.io/csi: driver name cephfs.csi.ceph.com not found in the list of registered CSI drivers": "driver-unregistered",
 		"mount error: no mds server is up or the cluster is laggy":                                           "ceph-unreachable",
-		"something new": "unknown",
+		"head: ./db/table: Input/output error":                                                               "cap-osd",
+		"something new":                                                                                      "unknown",
 	} {
 		cause := Explain(text)
 		assert.Equal(t, code, cause.Code, text)

@@ -14,6 +14,7 @@ import (
 	"github.com/kubestead/kubestead/pkg/cephfs/probe"
 	"github.com/kubestead/kubestead/pkg/cephfs/workload"
 	"github.com/kubestead/kubestead/pkg/kube"
+	"github.com/kubestead/kubestead/pkg/report"
 )
 
 // trialsPerNode bounds the trial mounts that run at once, since each is a pod and a Ceph client.
@@ -144,14 +145,16 @@ func (p *Plan) moveTogether(ctx context.Context, moves []*Move) {
 		return scale.Down(ctx, p.client)
 	})
 	if err == nil {
-		p.onEach(ctx, moves, kube.Concurrency, p.swap)
+		p.onEach(ctx, moves, kube.Concurrency, func(ctx context.Context, move *Move) error {
+			return kube.OutlastRefusal(ctx, func() error { return p.swap(ctx, move) })
+		})
 	}
 	err = errors.Join(err, p.scaleBack(ctx, moves))
 	p.onEach(ctx, moves, kube.Concurrency, func(ctx context.Context, move *Move) error {
 		if err != nil {
 			return err
 		}
-		return p.finish(ctx, move)
+		return kube.OutlastRefusal(ctx, func() error { return p.finish(ctx, move) })
 	})
 }
 
@@ -163,7 +166,7 @@ func (p *Plan) scaleBack(ctx context.Context, moves []*Move) error {
 		defer cancel()
 	}
 	return each(ownersOf(moves), kube.Concurrency, func(scale workload.Scale) error {
-		if err := scale.Restore(ctx, p.client); err != nil {
+		if err := kube.OutlastRefusal(ctx, func() error { return scale.Restore(ctx, p.client) }); err != nil {
 			p.Progress.Failf(scale.String(), "it may still be scaled to 0; the same command scales it back")
 			return err
 		}
@@ -175,7 +178,7 @@ func (p *Plan) scaleBack(ctx context.Context, moves []*Move) error {
 // Err says how many claims are not where the user asked for them, or is nil.
 func (r *Result) Err() error {
 	if left := len(r.With(Skipped, Failed)); left > 0 {
-		return fmt.Errorf("%d of %d claims did not move: see each one's reason, then run the same command again", left, len(r.Moves))
+		return fmt.Errorf("%d of %s cannot move yet: see each one's reason, then run the same command again", left, report.Count(len(r.Moves), "claim"))
 	}
 	return nil
 }

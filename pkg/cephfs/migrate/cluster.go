@@ -112,10 +112,6 @@ func (c *cluster) rights() []kube.Right {
 	return rights
 }
 
-func claimRights(namespace string) []kube.Right {
-	return kube.Rights(namespace, "persistentvolumeclaims", "get", "create", "patch", "delete")
-}
-
 func (c *cluster) lock(ctx context.Context, purpose string) (context.Context, func(), error) {
 	return c.client.Lock(ctx, c.Namespace, "kubestead-cephfs-migrate", purpose, c.Progress)
 }

@@ -75,7 +75,7 @@ func (i *Import) plan(ctx context.Context) (err error) {
 	if i.notInstalled != nil {
 		return i.notInstalled
 	}
-	if err := errors.Join(i.design(), i.client.Require(ctx, kube.Rights(name.Namespace, "persistentvolumeclaims", "create"))); err != nil {
+	if err := errors.Join(i.design(), i.client.Require(ctx, kube.Rights(name.Namespace, "persistentvolumeclaims", "create", "patch"))); err != nil {
 		return err
 	}
 	if stored, found := i.Volumes.Get("", i.Volume); found && stored.DeletionTimestamp != nil {

@@ -129,10 +129,7 @@ func (p *Plan) plan(ctx context.Context) (err error) {
 	var rights []kube.Right
 	for _, move := range p.With(Planned) {
 		move.skipOn(p.vet(move))
-		rights = append(rights, claimRights(move.name.Namespace)...)
-		for _, scale := range move.ScaleDown {
-			rights = append(rights, scale.Rights()...)
-		}
+		rights = append(rights, p.rightsFor(move)...)
 	}
 	if err := p.client.Require(ctx, rights); err != nil {
 		return err

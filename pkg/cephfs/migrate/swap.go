@@ -70,7 +70,7 @@ func (p *Plan) store(ctx context.Context, m *Move, journal *Journal) (err error)
 
 // swap deletes the claim, and creates it again on the reserved volume.
 func (p *Plan) swap(ctx context.Context, m *Move) error {
-	if m.leaves() {
+	if m.claim != nil && m.claim.Spec.VolumeName == m.From {
 		if err := p.deleteClaim(ctx, m); err != nil {
 			return err
 		}
@@ -98,11 +98,13 @@ func (p *Plan) deleteClaim(ctx context.Context, m *Move) error {
 		} else if !apierrors.IsConflict(err) {
 			return fmt.Errorf("cannot delete the claim: %w", err)
 		}
-		if m.claim, err = claims.Get(ctx, m.name.Name, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+		changed, err := claims.Get(ctx, m.name.Name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
 			break
 		} else if err != nil {
 			return err
 		}
+		m.claim = changed
 		if err := p.record(ctx, m); err != nil {
 			return err
 		}

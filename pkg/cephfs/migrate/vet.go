@@ -15,6 +15,7 @@ import (
 	"github.com/kubestead/kubestead/pkg/cephfs/driver"
 	"github.com/kubestead/kubestead/pkg/cephfs/legacy"
 	"github.com/kubestead/kubestead/pkg/cephfs/workload"
+	"github.com/kubestead/kubestead/pkg/kube"
 )
 
 const claimProtection = "kubernetes.io/pvc-protection"
@@ -26,14 +27,15 @@ func (m *Move) leaves() bool {
 
 // vet refuses what could not be swapped safely. Past the claim's deletion, only finishing is safe.
 func (p *Plan) vet(m *Move) error {
-	if m.claim != nil && m.claim.DeletionTimestamp != nil && (m.journal == nil || m.journal.Phase == Migrated) {
+	interrupted := m.journal != nil && m.journal.Phase != Migrated
+	if m.claim != nil && m.claim.DeletionTimestamp != nil && !interrupted {
 		return errors.New("it is being deleted; to keep its data, set the reclaim policy of its volume to Retain now")
 	} else if !m.leaves() {
 		return nil
 	}
 	source, found := p.Volumes.Get("", m.From)
 	switch {
-	case !found || source.Spec.ClaimRef == nil || source.Spec.ClaimRef.UID != m.claim.UID || m.claim.Status.Phase != corev1.ClaimBound:
+	case !found || source.Spec.ClaimRef == nil || !interrupted && (source.Spec.ClaimRef.UID != m.claim.UID || m.claim.Status.Phase != corev1.ClaimBound):
 		return fmt.Errorf("it is not Bound to volume %s", m.From)
 	case source.DeletionTimestamp != nil:
 		return fmt.Errorf("its volume %s is being deleted", m.From)
@@ -82,6 +84,23 @@ func (p *Plan) planScaling(m *Move) error {
 		}
 	}
 	return nil
+}
+
+// rightsFor returns what a move needs in the namespaces of its claim and of its old Secret.
+func (p *Plan) rightsFor(m *Move) []kube.Right {
+	rights := slices.Concat(
+		kube.Rights(m.name.Namespace, "persistentvolumeclaims", "get", "create", "patch", "delete"),
+		kube.Rights(m.name.Namespace, "resourcequotas", "list", "watch"),
+	)
+	for _, scale := range m.ScaleDown {
+		rights = append(rights, scale.Rights()...)
+	}
+	if m.isNew() && p.options.Keyring == nil {
+		if secret, found := m.old.Secret(m.name.Namespace); found {
+			rights = append(rights, kube.Rights(secret.Namespace, "secrets", "get")...)
+		}
+	}
+	return rights
 }
 
 // prepare works out a new static volume, and has the server try the claim that will replace this one.

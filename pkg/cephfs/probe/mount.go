@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -65,9 +66,10 @@ func (m *Mounter) Prove(ctx context.Context, s *Session, volume *corev1.Persiste
 	twin := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: meta.Name, Labels: meta.Labels}, Spec: *volume.Spec.DeepCopy()}
 	twin.Spec.ClaimRef = &corev1.ObjectReference{Namespace: meta.Namespace, Name: meta.Name}
 	twin.Spec.CSI.VolumeHandle, twin.Spec.StorageClassName, twin.Spec.NodeAffinity = meta.Name, "", nil
-	twin.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany}
+	twin.Spec.VolumeMode, twin.Spec.AccessModes = nil, []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany}
+	// With a volumeName, the binder's two workers often collide, which costs 15 s. The selector keeps the claim off other volumes.
 	claim := &corev1.PersistentVolumeClaim{ObjectMeta: meta, Spec: corev1.PersistentVolumeClaimSpec{
-		AccessModes: twin.Spec.AccessModes, StorageClassName: ptr.To(""), VolumeName: twin.Name,
+		AccessModes: twin.Spec.AccessModes, StorageClassName: ptr.To(""), Selector: &metav1.LabelSelector{MatchLabels: maps.Clone(meta.Labels)},
 		Resources: corev1.VolumeResourceRequirements{Requests: twin.Spec.Capacity},
 	}}
 

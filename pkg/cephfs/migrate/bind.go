@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,73 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/kubestead/kubestead/pkg/cephfs/driver"
 	"github.com/kubestead/kubestead/pkg/kube"
 )
-
-// policyAnnotation tells the admin what a volume's reclaim policy was before it was set to Retain.
-const policyAnnotation = "kubestead.io/previous-reclaim-policy"
-
-// retain is the first write: with any other policy, losing the claim makes the provisioner purge the directory.
-func (c *cluster) retain(ctx context.Context, volumes []*corev1.PersistentVolume) error {
-	return each(volumes, kube.Concurrency, func(volume *corev1.PersistentVolume) error {
-		stored, err := kube.Patch(ctx, c.client.CoreV1().PersistentVolumes().Patch, volume.Name, kube.Fields{
-			"metadata": kube.Fields{"annotations": kube.Fields{policyAnnotation: volume.Spec.PersistentVolumeReclaimPolicy}},
-			"spec":     kube.Fields{"persistentVolumeReclaimPolicy": corev1.PersistentVolumeReclaimRetain},
-		})
-		if apierrors.IsNotFound(err) {
-			return nil
-		} else if err != nil {
-			return fmt.Errorf("cannot set Retain on volume %s, so no claim was touched: %w", volume.Name, err)
-		}
-		return requireRetained(stored)
-	})
-}
-
-func requireRetained(volume *corev1.PersistentVolume) error {
-	if policy := volume.Spec.PersistentVolumeReclaimPolicy; policy != corev1.PersistentVolumeReclaimRetain {
-		return fmt.Errorf("something has set the reclaim policy of volume %s back to %s, perhaps a webhook or GitOps: stop that first", volume.Name, policy)
-	}
-	return nil
-}
-
-func (c *cluster) isStored(secret *corev1.Secret) bool {
-	stored := c.secrets[secret.Name]
-	return stored != nil && maps.EqualFunc(stored.Data, secret.Data, slices.Equal)
-}
-
-func (c *cluster) storeSecret(ctx context.Context, secret *corev1.Secret) (err error) {
-	secrets := c.client.CoreV1().Secrets(c.Namespace)
-	if c.secrets[secret.Name] == nil {
-		err = kube.Create(ctx, secrets.Create, secret)
-	} else if !c.isStored(secret) {
-		_, err = kube.Patch(ctx, secrets.Patch, secret.Name, kube.Fields{"data": secret.Data})
-	}
-	if err != nil {
-		return fmt.Errorf("cannot store Secret %s/%s: %w", secret.Namespace, secret.Name, err)
-	}
-	return nil
-}
-
-// unusedSecrets returns those of the names that no volume refers to.
-func (c *cluster) unusedSecrets(names []string, volumes []*corev1.PersistentVolume) []string {
-	needed := driver.SecretsOf(volumes)
-	return slices.DeleteFunc(names, func(name string) bool { return needed[corev1.SecretReference{Namespace: c.Namespace, Name: name}] })
-}
-
-// removeUnusedSecrets tidies up after a rollback or a failed trial mount. It reads afresh, since a view may lag behind a new volume.
-func (c *cluster) removeUnusedSecrets(ctx context.Context, names []string) error {
-	if len(names) == 0 {
-		return nil
-	}
-	volumes, err := kube.List(ctx, c.client.CoreV1().PersistentVolumes(), kube.Query[*corev1.PersistentVolume]{})
-	if err != nil {
-		return err
-	}
-	return each(c.unusedSecrets(names, volumes), kube.Concurrency, func(name string) error {
-		return kube.Delete(ctx, c.client.CoreV1().Secrets(c.Namespace).Delete, &metav1.ObjectMeta{Name: name})
-	})
-}
 
 func isQuotaFull(err error) bool {
 	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota")
@@ -208,20 +143,47 @@ func (c *cluster) createClaim(ctx context.Context, claim *corev1.PersistentVolum
 	return errors.Join(err, waitErr)
 }
 
+// binderPatience is how long a claim may lag behind its volume before the binder is helped along.
+const binderPatience = 200 * time.Millisecond
+
 func (c *cluster) awaitBound(ctx context.Context, name cache.ObjectName, volume string) (claim *corev1.PersistentVolumeClaim, err error) {
-	err = c.watcher.Until(ctx, func() (found bool, _ error) {
+	var lagging time.Time
+	var helped bool
+	err = c.watcher.Until(ctx, func() (found bool, err error) {
 		if claim, found = c.Claims.Get(name.Namespace, name.Name); !found {
 			return false, nil
 		} else if other := claim.Spec.VolumeName; other != "" && other != volume {
 			return false, errors.New(takenBy(other, volume))
 		}
 		bound, found := c.Volumes.Get("", volume)
-		return found && bound.Status.Phase == corev1.VolumeBound && claim.Status.Phase == corev1.ClaimBound, nil
+		if !found || bound.Status.Phase != corev1.VolumeBound || bound.Spec.ClaimRef == nil || bound.Spec.ClaimRef.UID != claim.UID {
+			return false, nil
+		} else if claim.Status.Phase == corev1.ClaimBound {
+			return true, nil
+		}
+		if lagging.IsZero() {
+			lagging = time.Now()
+			time.AfterFunc(binderPatience, c.watcher.Wake)
+		}
+		if !helped && time.Since(lagging) >= binderPatience && claim.Spec.VolumeName == volume && claim.Annotations[bindCompleted] == "" {
+			helped, err = true, c.completeBinding(ctx, claim)
+		}
+		return false, err
 	})
 	if err != nil && ctx.Err() != nil {
 		err = fmt.Errorf("the claim is not yet Bound to volume %s: %w", volume, err)
 	}
 	return claim, err
+}
+
+const bindCompleted = "pv.kubernetes.io/bind-completed"
+
+// completeBinding makes the binder's own next write, for a claim and a volume that already name each other.
+// The binder's two workers often collide on the volume, and it would come back to the claim only after 15 s.
+func (c *cluster) completeBinding(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
+	patch := kube.Fields{"metadata": kube.Fields{"uid": claim.UID, "annotations": kube.Fields{bindCompleted: "yes"}}}
+	_, err := kube.Patch(ctx, c.client.CoreV1().PersistentVolumeClaims(claim.Namespace).Patch, claim.Name, patch)
+	return err
 }
 
 func takenBy(other, reserved string) string {
