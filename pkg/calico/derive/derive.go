@@ -5,6 +5,7 @@
 package derive
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -48,6 +49,9 @@ type deriver struct {
 func Values(running Running, target release.Target) (*Derived, error) {
 	d := &deriver{Running: running, target: target}
 	templates := running.Objects.Templates()
+	if templates[chart.Node] == nil {
+		return nil, errors.New("its DaemonSet has just been deleted")
+	}
 	if typha := running.Install.Typha; typha == nil {
 		delete(templates, chart.Typha)
 	} else if typha.Service != chart.Typha.Name() || typha.Namespace != target.Namespace || templates[chart.Typha] == nil {

@@ -8,8 +8,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubestead/kubestead/pkg/calico"
 	"github.com/kubestead/kubestead/pkg/calico/roll"
@@ -100,7 +98,7 @@ func (u *upgrade) forgetRolls(ctx context.Context) error {
 		return fmt.Errorf("cannot look for unfinished rolls: %w", err)
 	}
 	for _, journal := range journals {
-		if err := kube.Retry(ctx, func() error { return configMaps.Delete(ctx, journal.Name, metav1.DeleteOptions{}) }); err != nil && !apierrors.IsNotFound(err) {
+		if err := kube.Delete(ctx, configMaps.Delete, journal); err != nil {
 			return fmt.Errorf("cannot remove ConfigMap %s: %w", journal.Name, err)
 		}
 	}
