@@ -80,7 +80,7 @@ func (p *Plan) swap(ctx context.Context, m *Move) error {
 
 func (p *Plan) deleteClaim(ctx context.Context, m *Move) error {
 	claims, uid := p.client.CoreV1().PersistentVolumeClaims(m.name.Namespace), m.claim.UID
-	for m.leaves() && m.claim.UID == uid {
+	for m.leaves() {
 		if err := p.awaitUnused(ctx, m); err != nil {
 			return err
 		}
@@ -99,7 +99,7 @@ func (p *Plan) deleteClaim(ctx context.Context, m *Move) error {
 			return fmt.Errorf("cannot delete the claim: %w", err)
 		}
 		changed, err := claims.Get(ctx, m.name.Name, metav1.GetOptions{})
-		if apierrors.IsNotFound(err) {
+		if apierrors.IsNotFound(err) || err == nil && changed.UID != uid {
 			break
 		} else if err != nil {
 			return err

@@ -37,6 +37,8 @@ func (p *Plan) vet(m *Move) error {
 	switch {
 	case !found || source.Spec.ClaimRef == nil || !interrupted && (source.Spec.ClaimRef.UID != m.claim.UID || m.claim.Status.Phase != corev1.ClaimBound):
 		return fmt.Errorf("it is not Bound to volume %s", m.From)
+	case source.Spec.ClaimRef.UID != "" && source.Spec.ClaimRef.UID != m.claim.UID:
+		return errors.New(takenBy(m.From, m.To))
 	case source.DeletionTimestamp != nil:
 		return fmt.Errorf("its volume %s is being deleted", m.From)
 	}
