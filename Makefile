@@ -34,7 +34,7 @@ demo: build
 
 lab: build
 	@go build -o .tools/bin/lab ./test/lab/cmd/lab
-	@.tools/bin/lab up -nodes $(NODES)
+	@.tools/bin/lab -nodes $(NODES) up
 
 bench: build
 	hack/tools.sh kubernetes etcd helm3 helm4 ansible
@@ -43,4 +43,4 @@ bench: build
 clean:
 	rm -rf bin dist .lab .tools
 
--include hack/dist.mk
+include hack/dist.mk
