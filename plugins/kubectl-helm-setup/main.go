@@ -25,12 +25,3 @@ func newRoot(app *cli.App) *cobra.Command {
 	)
 	return root
 }
-
-// namedNamespace returns the namespace on the command line, or "" for the whole cluster.
-func namedNamespace(app *cli.App) string {
-	const none = "*"
-	if namespace := app.Namespace(none); namespace != none {
-		return namespace
-	}
-	return ""
-}

@@ -24,8 +24,13 @@ and an account that anything else runs as keeps its rights.`,
 	}
 	options := tiller.Options{Progress: app.Progress}
 	command.Flags().StringSliceVar(&options.Accounts, "account", nil, "Service account that is Tiller's alone, although its name does not say so")
+	everywhere := command.Flags().BoolP("all-namespaces", "A", false, "Look in every namespace: the default, except as a Helm plugin")
 	return app.Changing(command, 2*time.Minute, func(ctx context.Context, change *cli.Change, _ []string) error {
-		options.Namespace, options.DryRun = namedNamespace(app), change.DryRun
+		if options.DryRun = change.DryRun; !*everywhere {
+			options.Namespace = app.NarrowNamespace()
+		} else if app.NamedNamespace() != "" {
+			return cli.Usagef("-n and --all-namespaces exclude each other")
+		}
 		if len(options.Accounts) > 0 && options.Namespace == "" {
 			return cli.Usagef("--account needs the account's namespace in -n")
 		}
@@ -46,14 +51,14 @@ and an account that anything else runs as keeps its rights.`,
 		if err != nil {
 			return err
 		}
-		return app.Print(result, func(p *report.Printer) { printRemoval(p, result, change.DryRun) })
+		return app.Print(result, func(p *report.Printer) { printRemoval(p, result, options) })
 	})
 }
 
-func printRemoval(p *report.Printer, result *tiller.Result, dryRun bool) {
+func printRemoval(p *report.Printer, result *tiller.Result, options tiller.Options) {
 	printHelm2Releases(p, result.Releases)
 	objects := report.Count(len(result.Removable()), "object")
-	if result.Changed && dryRun {
+	if result.Changed && options.DryRun {
 		printParts(p, result.Parts)
 		p.Linef("Dry run: removing Tiller would change %s. Nothing was written.", objects)
 		return
@@ -63,9 +68,12 @@ func printRemoval(p *report.Printer, result *tiller.Result, dryRun bool) {
 			p.Linef("%s %s keeps its rights: %s", p.Notable("warning:"), part.Title(), part.Reason)
 		}
 	}
-	if result.Changed {
+	switch {
+	case result.Changed:
 		p.Linef("Tiller is removed: %s changed.", objects)
-	} else {
+	case options.Namespace != "":
+		p.Linef("Nothing to do: there is no Tiller in namespace %s. --all-namespaces looks everywhere.", options.Namespace)
+	default:
 		p.Linef("Nothing to do: there is no Tiller.")
 	}
 }

@@ -29,7 +29,7 @@ func newStatusCommand(app *cli.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		options.Namespace = namedNamespace(app)
+		options.Namespace = app.NamedNamespace()
 		status, err := helmsetup.Observe(ctx, client, options)
 		if err != nil {
 			return err

@@ -23,6 +23,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/utils/ptr"
 
+	"github.com/kubestead/kubestead/pkg/host"
 	"github.com/kubestead/kubestead/pkg/kube"
 	"github.com/kubestead/kubestead/pkg/userfile"
 )
@@ -113,7 +114,7 @@ func (f *credentialFile) refresh(ctx context.Context, dryRun bool) (*Kubeconfig,
 		return nil, err
 	}
 	result.Expires = issued.Status.ExpirationTimestamp.UTC()
-	return result, writePrivate(f.path, content)
+	return result, host.Local().Write(ctx, host.File{Path: f.path, Target: f.path, Mode: 0o600, UID: -1, GID: -1, Data: content})
 }
 
 // isFresh reports whether the file is what this run would write, apart from a token that is at most reuseWindow older.
@@ -158,18 +159,4 @@ func claimsOf(token string) (result claims) {
 		_ = json.Unmarshal(payload, &result)
 	}
 	return result
-}
-
-// writePrivate replaces a file atomically. Unlike renameio, it never inherits a wider mode, and it works on Windows.
-func writePrivate(path string, content []byte) error {
-	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(file.Name()) }()
-	_, err = file.Write(content)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
 }

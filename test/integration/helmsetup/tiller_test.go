@@ -32,7 +32,10 @@ func TestRemovesTillerAndNothingElse(t *testing.T) {
 	admin.Run(plugin, "status").Exits(3, "it holds cluster-admin", "Deployment kube-system/tiller-deploy", "remove-tiller --context proxy", "2 Helm 2 releases")
 	admin.Run(plugin, "remove-tiller", "--dry-run").OK("unbind  ClusterRoleBinding operators", "2 other subjects", "Nothing was written")
 	admin.Run(plugin, "remove-tiller").Exits(1, "HELM 2 RELEASE", "pass --yes")
-	admin.Run(plugin, "remove-tiller", "-n", "default").OK("Nothing to do")
+	admin.Run(plugin, "remove-tiller", "-n", "default").OK("no Tiller in namespace default")
+	underHelm := admin.With("HELM_PLUGIN_NAME=helm-setup", "HELM_NAMESPACE=default")
+	underHelm.Run(plugin, "remove-tiller", "--yes").OK("no Tiller in namespace default")
+	underHelm.Run(plugin, "remove-tiller", "-A", "--dry-run").OK("would change 7 objects")
 	admin.Run(plugin, "remove-tiller", "--yes", "--as", "system:serviceaccount:kube-system:tiller").Exits(1, "would lock itself out")
 	require.Empty(t, front.Writes())
 
