@@ -201,7 +201,7 @@ func (p *Plan) addFindings() {
 	if len(pinned) > 0 {
 		p.Findings = append(p.Findings, report.Finding{
 			Severity: report.Info, Code: "volume-name-pinned", Message: "these claims were made with a volumeName: " + report.Some(pinned, namesShown),
-			Fix: "put the new volume's name into their manifests, or applying those again will fail",
+			Fix: "if a manifest of yours sets it, put the new volume's name there, or applying it again will fail",
 		})
 	}
 	p.Findings = append(p.Findings, legacy.Inline(p.sources)...)
