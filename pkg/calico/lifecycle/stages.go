@@ -49,7 +49,7 @@ func (u *upgrade) execute(ctx context.Context, whole *release.Plan) error {
 		}
 		delete(hold, workload)
 		if err := u.stage(ctx, u.goal.values, chart.Staged{Hold: hold}, workload.Name()); err != nil {
-			return fmt.Errorf("%w. `kubectl calico upgrade --rollback` goes back instead", err)
+			return err
 		}
 	}
 	return u.settle(ctx, u.goal.final)
@@ -159,7 +159,10 @@ func (u *upgrade) stage(ctx context.Context, values release.Values, state chart.
 		return err
 	}
 	u.result.Unfinished = true
-	return u.apply(ctx, plan, ": "+title, state.Hold)
+	if err := u.apply(ctx, plan, ": "+title, state.Hold); err != nil {
+		return fmt.Errorf("%w\n`kubectl calico upgrade --rollback` goes back instead", err)
+	}
+	return nil
 }
 
 // settle deploys the last revision, which gives the DaemonSet its own strategy back.

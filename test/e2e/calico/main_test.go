@@ -74,7 +74,7 @@ func withUpstream(t testing.TB) (*cluster.Cluster, blackbox.User) {
 
 func withImages(t testing.TB) *cluster.Cluster {
 	t.Helper()
-	return cluster.Get(t, cluster.CalicoNode, cluster.CalicoCNI, cluster.CalicoControllers, cluster.CalicoTypha)
+	return cluster.Get(t, cluster.CalicoNode, cluster.CalicoCNI, cluster.CalicoControllers)
 }
 
 func withoutCalico(t testing.TB) (*cluster.Cluster, blackbox.User) {
