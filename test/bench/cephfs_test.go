@@ -2,6 +2,8 @@ package bench
 
 import (
 	"fmt"
+	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -99,16 +101,21 @@ func BenchmarkCephFSMigrate(b *testing.B) {
 				require.Equal(b, count, strings.Count(cluster.Kubectl(b, "get", "pvc", "-A", "-o", "jsonpath={range .items[*]}{.spec.volumeName} {.status.phase},{end}"), "-csi Bound"))
 				return 0
 			}
-			var run *blackbox.Process
+			var peak float64
 			compare(b, fmt.Sprintf("Migrate %d claims, without trial mounts", count), 1,
 				contender{name: "cephfs migrate", setUp: setUp, exclude: verify, run: func() {
-					run = user.Start(cephFS, "migrate", "--all", "--yes", "--skip-preflight")
+					run := user.Start(cephFS, "migrate", "--all", "--yes", "--skip-preflight")
+					peak = run.PeakMiB()
 					run.Wait().OK()
 				}},
 				contender{name: "kubectl, claim by claim", setUp: setUp, exclude: verify, run: func() {
-					user.Run("/bin/sh", "-c", migrateByHand, "sh", blackbox.Tool("kubectl"), fixtures.FSID).OK()
+					// Not user.Run, which would take so long a script for a hung one.
+					script := exec.CommandContext(b.Context(), "/bin/sh", "-c", migrateByHand, "sh", blackbox.Tool("kubectl"), fixtures.FSID)
+					script.Dir, script.Env = user.Home, append([]string{"HOME=" + user.Home, "PATH=" + os.Getenv("PATH")}, user.Env...)
+					output, err := script.CombinedOutput()
+					require.NoError(b, err, "%s", output)
 				}})
-			note("cephfs migrate: %.0f MiB at most", run.PeakMiB())
+			note("cephfs migrate: %.0f MiB at most", peak)
 		})
 	}
 }

@@ -20,5 +20,5 @@ kind: ConfigMap
 metadata:
   {{- include "cephfs.metadata" (list . "config") | nindent 2 }}
 data:
-  config.json: |
+  config.json: |-
     {{- toPrettyJson $entries | nindent 4 }}

@@ -51,6 +51,9 @@ func TestInstall(t *testing.T) {
 	s.Kubectl(t, "delete", "csidriver", driverName)
 	s.run("status").Exits(3, "CSIDriver "+driverName+": it is missing")
 	s.run("upgrade").OK("revision 1: 1 object changed")
+
+	s.user.Run("helm4", "upgrade", "cephfs", filepath.Join(blackbox.Root(), "charts", "cephfs"), "-n", namespace, "--reuse-values").OK()
+	s.quietly("upgrade").OK("Nothing to do", "revision 2")
 }
 
 func TestInstallRefusesBadInputBeforeAnyWrite(t *testing.T) {
