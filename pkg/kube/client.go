@@ -3,6 +3,7 @@ package kube
 
 import (
 	"fmt"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/dynamic"
@@ -19,6 +20,8 @@ type Client struct {
 	Config   *rest.Config
 	// Context is the kubeconfig context's name, or "" if there is none.
 	Context string
+
+	administrator atomic.Bool
 }
 
 // NewClient returns a Client. It sends no request.

@@ -42,7 +42,7 @@ func (r Right) String() string {
 // Require fails with every right that the account lacks, so that a command can stop before its first write.
 func (c *Client) Require(ctx context.Context, needs ...[]Right) error {
 	// One question settles it for an administrator.
-	if allowed, err := c.allowed(ctx, Right{Verb: "*", Group: "*", Resource: "*"}); allowed || err != nil {
+	if allowed, err := c.IsAdministrator(ctx); allowed || err != nil {
 		return err
 	}
 	rights := slices.Concat(needs...)
@@ -68,6 +68,16 @@ func (c *Client) Require(ctx context.Context, needs ...[]Right) error {
 		return fmt.Errorf("this account lacks rights that the command needs:\n%sAsk a cluster admin to grant them, or use another context", list)
 	}
 	return nil
+}
+
+// IsAdministrator reports whether the account may do everything. A yes is remembered.
+func (c *Client) IsAdministrator(ctx context.Context) (bool, error) {
+	if c.administrator.Load() {
+		return true, nil
+	}
+	allowed, err := c.allowed(ctx, Right{Verb: "*", Group: "*", Resource: "*"})
+	c.administrator.Store(allowed)
+	return allowed, err
 }
 
 func (c *Client) allowed(ctx context.Context, right Right) (allowed bool, err error) {

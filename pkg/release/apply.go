@@ -70,7 +70,7 @@ func (p *Plan) converge(ctx context.Context, options ApplyOptions) error {
 	subject := "release " + p.Release
 	m.progress.Startf(subject, "writing %s", report.Count(len(p.Changes), "object"))
 	for wave := range waveCount {
-		if err := each(ctx, where(p.wanted, func(s *step) bool { return s.object.Wave() == wave }), m.perform); err != nil {
+		if err := each(ctx, where(p.wanted, func(s *step) bool { return m.waveOf(s) == wave }), m.perform); err != nil {
 			return err
 		}
 	}
@@ -79,6 +79,14 @@ func (p *Plan) converge(ctx context.Context, options ApplyOptions) error {
 		return err
 	}
 	return m.removeAll(ctx, p.obsolete)
+}
+
+// waveOf saves a round trip for an administrator, whom the server lets bind a role that does not exist yet.
+func (m *Manager) waveOf(s *step) int {
+	if m.administrator && s.object.Wave() == waveBindings {
+		return waveSettings
+	}
+	return s.object.Wave()
 }
 
 // Await waits as Apply does, but only for the plan's workloads with these names. It suits Verify together with NoWait.

@@ -71,3 +71,13 @@ func TestFolderLosesOnlyItsOwnUneditedFiles(t *testing.T) {
 	assert.FileExists(t, edited)
 	assert.FileExists(t, filepath.Join(dir, "1-configmap-.._a.yaml"))
 }
+
+func TestBlockScalarAtTheEndOfADocumentKeepsItsLineEnd(t *testing.T) {
+	const document = "---\napiVersion: v1\nkind: ConfigMap\ndata:\n  file: |\n    line\n"
+	objects, err := parseManifest(document + document)
+	require.NoError(t, err)
+	require.Len(t, objects, 2)
+	for _, object := range objects {
+		assert.Equal(t, map[string]any{"file": "line\n"}, object.Object["data"])
+	}
+}

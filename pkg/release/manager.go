@@ -36,9 +36,10 @@ type Manager struct {
 	progress report.Progress
 	owner    owner
 
-	kubeVersion string
-	apiVersions []string
-	mapper      meta.RESTMapper
+	administrator bool
+	kubeVersion   string
+	apiVersions   []string
+	mapper        meta.RESTMapper
 	// history is ordered, oldest first. Its records are open from the last deployed one on.
 	history []*record
 }
@@ -54,9 +55,12 @@ func Open(ctx context.Context, client *kube.Client, namespace, name string, prog
 	reading.Go(func() error { return manager.discover(ctx, server) })
 	reading.Go(func() error {
 		version, err := server.ServerVersionWithContext(ctx)
-		if err == nil {
-			manager.kubeVersion = version.GitVersion
+		if err != nil {
+			return err
 		}
+		manager.kubeVersion = version.GitVersion
+		// Discovery takes two round trips, so asking now saves the check of rights its own.
+		manager.administrator, err = client.IsAdministrator(ctx)
 		return err
 	})
 	reading.Go(func() (err error) {

@@ -78,7 +78,8 @@ func (o Object) identity() identity {
 func parseManifest(manifest string) ([]Object, error) {
 	var objects []Object
 	for document := range strings.SplitSeq("\n"+manifest, "\n---\n") {
-		data, err := yaml.YAMLToJSON([]byte(document))
+		// The split took the last line's end, which is part of a block scalar's value.
+		data, err := yaml.YAMLToJSON([]byte(strings.TrimRight(document, "\n") + "\n"))
 		if err != nil {
 			return nil, err
 		}

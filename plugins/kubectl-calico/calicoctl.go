@@ -41,7 +41,7 @@ func hintCommands(parent string, nearest map[string]string) []*cobra.Command {
 					lines = append(lines, "Without calicoctl, try `"+ours+"`.")
 				}
 				if other := namesake(); other != "" {
-					lines = append(lines, "Another kubectl-calico, probably calicoctl, is hidden by this one. To keep both, rename "+report.ShellWord(other)+" to calicoctl.")
+					lines = append(lines, "Another kubectl-calico is hidden by this one. If that is calicoctl, rename "+report.ShellWord(other)+" to calicoctl.")
 				}
 				return cli.Usagef("%s", strings.Join(lines, "\n"))
 			},

@@ -48,10 +48,7 @@ func rolloutRestart(b *testing.B, l *lab.Lab, budget string) contender {
 		},
 		run: func() {
 			l.Kubectl(b, daemonSet("rollout", "restart")...)
-			// One run of kubectl would outlast the limit for a hung program.
-			for l.User(b).Run("kubectl", daemonSet("rollout", "status", "--timeout=5m")...).Code != 0 {
-				require.NoError(b, b.Context().Err())
-			}
+			l.Kubectl(b, daemonSet("rollout", "status")...)
 		},
 	}
 }

@@ -17,7 +17,7 @@ import (
 )
 
 // hangLimit only stops a hung program; it asserts nothing about speed.
-const hangLimit = 6 * time.Minute
+const hangLimit = 15 * time.Minute
 
 // User runs programs with an empty home folder and none of the caller's Kubernetes, Helm or proxy settings.
 type User struct {
