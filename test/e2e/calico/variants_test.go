@@ -7,12 +7,25 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/kubestead/kubestead/test/e2e/cluster"
 )
 
 func TestPlainBGPOnNftables(t *testing.T) {
 	c, user := withValues(t, "--set", "encapsulation=None,dataplane=nftables")
 	user.Run(plugin, "check").OK()
 	require.Contains(t, c.ControlPlane().Run(t, "ip", "route", "show", "proto", "bird"), "via "+c.Workers()[0].IP)
+}
+
+func TestUpgradeTurnsTyphaOn(t *testing.T) {
+	cluster.Get(t, cluster.CalicoTypha)
+	c, user := withValues(t)
+	user.Run(plugin, "upgrade", "--set", "typha.enabled=true", "--verify", "--yes", "--node-timeout=1m").OK()
+	for _, node := range c.Nodes {
+		require.Contains(t, node.Run(t, "ss", "-Htnp", "state", "established", "dport = :5473"), "calico-node")
+	}
+	user.Run(plugin, "check").OK()
+	user.Run(plugin, "status").OK("calico-typha")
 }
 
 func TestDualStack(t *testing.T) {

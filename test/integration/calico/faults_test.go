@@ -88,6 +88,13 @@ func TestRollAndCheckCarryOnThroughFaults(t *testing.T) {
 	}
 }
 
+func TestCheckFinishesAcrossAnAPIServerRestart(t *testing.T) {
+	c := setUp(t, "operator", lab.Nodes(2)...)
+	c.simulateNetwork(nil)
+	c.proxy.FinishAcross(func() { c.RestartAPIServer(t) }, 2, func() *blackbox.Process { return c.start("check") })
+	c.requireNoProbes()
+}
+
 func TestRollEndsAtItsTimeoutAndOnCtrlC(t *testing.T) {
 	c := setUp(t, "kubespray", lab.Nodes(2)...)
 	c.proxy.SetFaults(func(request proxy.Request) proxy.Fault {

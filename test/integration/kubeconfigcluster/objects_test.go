@@ -150,6 +150,13 @@ func TestAMoveSurvivesAFlakyServer(t *testing.T) {
 	assert.Equal(t, movedTo(move[1]), state(t, l))
 }
 
+func TestAMoveFinishesAcrossAnAPIServerRestart(t *testing.T) {
+	l, p, move := staleCluster(t)
+	user := p.User(t)
+	p.FinishAcross(func() { l.RestartAPIServer(t) }, 3, func() *blackbox.Process { return user.Start(plugin, move...) })
+	assert.Equal(t, movedTo(move[1]), state(t, l))
+}
+
 func TestPodsThatDoNotComeBackPutTheOldEndpointBack(t *testing.T) {
 	l, p, move := staleCluster(t)
 	before := state(t, l)
