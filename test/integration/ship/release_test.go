@@ -102,6 +102,8 @@ func (r *release) testMakeInstall(t *testing.T) {
 	user.Run("kubectl", "__complete", "helm", "setup", "gra").OK("grant")
 	user.Run("kubectl", "calico", "completion").OK("Nothing to change")
 
+	// The script runs go, whose telemetry process would outlive the test and write into this home.
+	user.WriteFile(".config/go/telemetry/mode", "off")
 	calicoctl := user.WriteFile("other/kubectl-calico", "calicoctl")
 	user.With("PATH="+os.Getenv("PATH")).Run(filepath.Join(r.clone, "hack", "install.sh"), filepath.Dir(calicoctl)).Exits(1, "is another program")
 }
