@@ -2,12 +2,14 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -39,6 +41,11 @@ func (r Right) String() string {
 	return text
 }
 
+var errLacksRights = errors.New("this account lacks rights that the command needs")
+
+// LacksRights reports whether the server refused a request, or Require did. The caller may know of more that is missing.
+func LacksRights(err error) bool { return apierrors.IsForbidden(err) || errors.Is(err, errLacksRights) }
+
 // Require fails with every right that the account lacks, so that a command can stop before its first write.
 func (c *Client) Require(ctx context.Context, needs ...[]Right) error {
 	// One question settles it for an administrator.
@@ -65,7 +72,7 @@ func (c *Client) Require(ctx context.Context, needs ...[]Right) error {
 		return err
 	}
 	if list := strings.Join(missing, ""); list != "" {
-		return fmt.Errorf("this account lacks rights that the command needs:\n%sAsk a cluster admin to grant them, or use another context", list)
+		return fmt.Errorf("%w:\n%sAsk a cluster admin to grant them, or use another context", errLacksRights, list)
 	}
 	return nil
 }

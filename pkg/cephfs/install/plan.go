@@ -12,7 +12,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kubestead/kubestead/pkg/cephfs/driver"
 	"github.com/kubestead/kubestead/pkg/cephfs/legacy"
@@ -79,7 +78,7 @@ func NewPlan(ctx context.Context, client *kube.Client, request Request) (*Plan, 
 	p := &Plan{request: request, client: client, watcher: kube.NewWatcher(ctx)}
 	p.Restarted, p.Held, p.Findings = []string{}, []HeldNode{}, report.Findings{}
 	err := p.observe(ctx)
-	if apierrors.IsForbidden(err) {
+	if kube.LacksRights(err) {
 		err = cmp.Or(client.Require(ctx, p.rights(), release.Rights(request.Namespace)), err)
 	}
 	for _, step := range []func(context.Context) error{p.compose, p.planRelease, p.planPreflight, p.planRestarts} {
