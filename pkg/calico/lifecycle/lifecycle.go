@@ -2,6 +2,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -94,8 +95,11 @@ func observe(ctx context.Context, client *kube.Client, options Options, reads ..
 	for _, read := range reads {
 		group.Go(read)
 	}
-	if err := group.Wait(); err != nil {
-		return nil, explainForbidden(ctx, client, s.Namespace, err)
+	// Opening the release names only its own rights, and may be the first to fail.
+	if err := group.Wait(); kube.LacksRights(err) {
+		return nil, cmp.Or(client.Require(ctx, readRights(s.Namespace)), err)
+	} else if err != nil {
+		return nil, err
 	}
 	if s.install != nil && s.install.Namespace != s.Namespace && options.Namespace == "" {
 		s.Namespace = s.install.Namespace

@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/kubestead/kubestead/pkg/kube"
 	"github.com/kubestead/kubestead/pkg/release"
 )
@@ -29,7 +31,7 @@ func readRights(namespace string) []kube.Right {
 
 // explainForbidden replaces the first refused read with the list of all that would be refused.
 func explainForbidden(ctx context.Context, client *kube.Client, namespace string, err error) error {
-	if !kube.LacksRights(err) {
+	if !apierrors.IsForbidden(err) {
 		return err
 	}
 	return cmp.Or(client.Require(ctx, readRights(namespace)), err)
