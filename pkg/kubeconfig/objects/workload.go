@@ -25,7 +25,7 @@ type workload struct {
 	title, namespace string
 	selector         *metav1.LabelSelector
 	held             bool
-	patch            func(ctx context.Context, patch []byte) error
+	patch            func(ctx context.Context, fields kube.Fields) error
 	// follow reports each state of the rollout until done accepts one.
 	follow func(ctx context.Context, done func(kube.Rollout) bool) error
 }
@@ -41,8 +41,8 @@ func newWorkload[T kube.Object, L runtime.Object](kind string, client workloadCl
 	name := object.GetName()
 	return &workload{
 		title: kind + " " + object.GetNamespace() + "/" + name, namespace: object.GetNamespace(), selector: selector, held: state(object).Held,
-		patch: func(ctx context.Context, patch []byte) (err error) {
-			_, err = client.Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{})
+		patch: func(ctx context.Context, fields kube.Fields) error {
+			_, err := kube.Patch(ctx, client.Patch, name, fields)
 			return err
 		},
 		follow: func(ctx context.Context, done func(kube.Rollout) bool) error {
@@ -109,8 +109,8 @@ func reads(pod corev1.PodSpec, configMap string) bool {
 
 // restart does what `kubectl rollout restart` does, but with a stored time, so that a rerun restarts nothing twice.
 func (m *Move) restart(ctx context.Context, w *workload, stamp string) error {
-	patch := fmt.Appendf(nil, `{"spec":{"template":{"metadata":{"annotations":{"kubectl.kubernetes.io/restartedAt":%q}}}}}`, stamp)
-	if err := kube.Retry(ctx, func() error { return w.patch(ctx, patch) }); err != nil || w.held {
+	metadata := kube.Fields{"annotations": kube.Fields{"kubectl.kubernetes.io/restartedAt": stamp}}
+	if err := w.patch(ctx, kube.Fields{"spec": kube.Fields{"template": kube.Fields{"metadata": metadata}}}); err != nil || w.held {
 		return err
 	}
 	waiting, stop := context.WithCancelCause(ctx)
