@@ -1,15 +1,11 @@
 package blackbox
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -48,6 +44,14 @@ func (u User) WriteFile(name, content string) string {
 	return path
 }
 
+// ReadFile returns the text of a file that must exist.
+func ReadFile(t testing.TB, path string) string {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return string(content)
+}
+
 // Run runs a program to its end: a plugin ("kubectl-calico"), a tool ("kubectl", "helm4") or an absolute path.
 func (u User) Run(program string, args ...string) Result {
 	u.T.Helper()
@@ -82,107 +86,4 @@ func (u User) Start(program string, args ...string) *Process {
 		<-process.exited
 	})
 	return process
-}
-
-// Process is a running program.
-type Process struct {
-	t              testing.TB
-	command        *exec.Cmd
-	stdout, stderr sharedBuffer
-	exited         chan struct{}
-}
-
-// Kill sends SIGKILL.
-func (p *Process) Kill() { p.Signal(os.Kill) }
-
-// Signal sends a signal, if the process still runs.
-func (p *Process) Signal(signal os.Signal) { _ = p.command.Process.Signal(signal) }
-
-// AwaitStderr waits until the process has printed text on standard error.
-func (p *Process) AwaitStderr(text string) {
-	p.t.Helper()
-	for !strings.Contains(p.stderr.String(), text) {
-		select {
-		case <-p.exited:
-			require.Contains(p.t, p.stderr.String(), text, "%s ended first", p.command)
-		case <-time.After(10 * time.Millisecond):
-		}
-	}
-}
-
-// Wait returns once the process has ended.
-func (p *Process) Wait() Result {
-	<-p.exited
-	return Result{
-		t: p.t, command: p.command.String(),
-		Stdout: p.stdout.String(), Stderr: p.stderr.String(), Code: p.command.ProcessState.ExitCode(),
-	}
-}
-
-// Result is what a program printed, and its exit status: -1 if a signal ended it.
-type Result struct {
-	Stdout, Stderr string
-	Code           int
-
-	t       testing.TB
-	command string
-}
-
-func (r Result) String() string {
-	return fmt.Sprintf("%s\nexit status %d\n--- stdout\n%s--- stderr\n%s", r.command, r.Code, r.Stdout, r.Stderr)
-}
-
-// Output is standard output followed by standard error.
-func (r Result) Output() string { return r.Stdout + r.Stderr }
-
-// Exits requires an exit status, and that the output holds each of the texts.
-func (r Result) Exits(code int, texts ...string) Result {
-	r.t.Helper()
-	if r.Code != code {
-		r.t.Fatalf("want exit status %d from %s", code, r)
-	}
-	for _, text := range texts {
-		if !strings.Contains(r.Output(), text) {
-			r.t.Fatalf("want %q in the output of %s", text, r)
-		}
-	}
-	return r
-}
-
-// OK is Exits with status 0.
-func (r Result) OK(texts ...string) Result {
-	r.t.Helper()
-	return r.Exits(0, texts...)
-}
-
-// JSON decodes standard output into a value.
-func (r Result) JSON(into any) {
-	r.t.Helper()
-	require.NoError(r.t, json.Unmarshal([]byte(r.Stdout), into), r.String())
-}
-
-// Changed returns the top-level "changed" of a command that ran with -o json.
-func (r Result) Changed() bool {
-	r.t.Helper()
-	var result struct{ Changed *bool }
-	r.JSON(&result)
-	require.NotNil(r.t, result.Changed, "no \"changed\" in the output of %s", r)
-	return *result.Changed
-}
-
-type sharedBuffer struct {
-	mutex  sync.Mutex
-	buffer bytes.Buffer
-}
-
-func (b *sharedBuffer) Write(data []byte) (int, error) {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	return b.buffer.Write(data)
-}
-
-func (b *sharedBuffer) String() string {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	return b.buffer.String()
 }

@@ -31,8 +31,8 @@ func (l *Lab) noteBuiltIn(ctx context.Context) error {
 	if err := l.poll(ctx, func(ctx context.Context) bool {
 		accounts, _ := kube.List(ctx, l.Client.CoreV1().ServiceAccounts(""), kube.Named[*corev1.ServiceAccount]("default"))
 		roots, _ := kube.List(ctx, l.Client.CoreV1().ConfigMaps(""), kube.Named[*corev1.ConfigMap]("kube-root-ca.crt"))
-		edit, err := l.Client.RbacV1().ClusterRoles().Get(ctx, "admin", metav1.GetOptions{})
-		return len(accounts) == systemNamespaces && len(roots) == systemNamespaces && err == nil && len(edit.Rules) > 0
+		admin, err := l.Client.RbacV1().ClusterRoles().Get(ctx, "admin", metav1.GetOptions{})
+		return len(accounts) == systemNamespaces && len(roots) == systemNamespaces && err == nil && len(admin.Rules) > 0
 	}); err != nil {
 		return fmt.Errorf("the controllers do not start: %w", err)
 	}

@@ -142,12 +142,10 @@ func paused(t *testing.T, front *proxy.Proxy, user blackbox.User, at func(proxy.
 		return proxy.Fault{}
 	})
 	process = user.Start(plugin, args...)
-	ended := make(chan blackbox.Result, 1)
-	go func() { ended <- process.Wait() }()
 	select {
 	case <-reached:
-	case result := <-ended:
-		t.Fatalf("no such request came from %s", result)
+	case <-process.Ended():
+		t.Fatalf("no such request came from %s", process.Wait())
 	}
 	return process, resume
 }

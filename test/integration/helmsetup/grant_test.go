@@ -38,7 +38,7 @@ func TestGrantedKubeconfigDeploysInItsNamespaceOnly(t *testing.T) {
 	info, err := os.Stat(path)
 	require.NoError(t, err)
 	require.Equal(t, fs.FileMode(0o600), info.Mode())
-	require.NotContains(t, read(t, path), "client-key", "the admin's credentials must stay behind")
+	require.NotContains(t, blackbox.ReadFile(t, path), "client-key", "the admin's credentials must stay behind")
 	require.NotContains(t, result.Output(), tokenIn(t, path))
 
 	ci := blackbox.NewUser(t, path)
@@ -101,10 +101,10 @@ func TestGrantIsTheWholeOfTheRights(t *testing.T) {
 func TestKubeconfigIsReplacedOnlyWhenItIsOursAndStale(t *testing.T) {
 	cluster := lab.Get(t)
 	admin := cluster.User(t)
-	precious := admin.WriteFile(".kube/config", read(t, cluster.Kubeconfig))
+	precious := admin.WriteFile(".kube/config", blackbox.ReadFile(t, cluster.Kubeconfig))
 	admin.Run(plugin, "grant", "ci", "--write-kubeconfig", precious).Exits(1, "left alone")
 	admin.Run(plugin, "grant", "ci", "--write-kubeconfig", "missing/ci.conf").Exits(1, "cannot write")
-	require.Equal(t, read(t, cluster.Kubeconfig), read(t, precious))
+	require.Equal(t, blackbox.ReadFile(t, cluster.Kubeconfig), blackbox.ReadFile(t, precious))
 	require.Empty(t, cluster.Kubectl(t, "get", "serviceaccount", "ci", "--ignore-not-found"))
 
 	path := admin.WriteFile("ci.conf", "")

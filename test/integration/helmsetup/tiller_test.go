@@ -13,7 +13,7 @@ import (
 )
 
 func installTiller(t *testing.T, cluster *lab.Lab) {
-	cluster.Apply(t, read(t, testdata("tiller.yaml")))
+	cluster.Apply(t, blackbox.ReadFile(t, testdata("tiller.yaml")))
 }
 
 // requireTillerGone checks every object of testdata/tiller.yaml.
@@ -68,7 +68,7 @@ func TestFindsTillersRightsAfterItsDeploymentHasGone(t *testing.T) {
 
 func TestFindsATillerWithOtherLabels(t *testing.T) {
 	cluster := lab.Get(t, lab.Nodes(1)...)
-	relabelled := strings.ReplaceAll(read(t, testdata("tiller.yaml")), "app: helm,", "app: platform,")
+	relabelled := strings.ReplaceAll(blackbox.ReadFile(t, testdata("tiller.yaml")), "app: helm,", "app: platform,")
 	cluster.Apply(t, relabelled)
 	cluster.Kubectl(t, "rollout", "status", "-n", "kube-system", "deployment/tiller-deploy")
 	cluster.Kubectl(t, "delete", "-n", "kube-system", "secret/tiller-secret")
@@ -90,7 +90,7 @@ spec:
 		cluster = lab.Get(t)
 		admin = cluster.User(t)
 		manifest := strings.NewReplacer("name: tiller, namespace", "name: "+account+", namespace", "serviceAccountName: tiller", "serviceAccountName: "+account)
-		cluster.Apply(t, manifest.Replace(read(t, testdata("tiller.yaml")))+"---"+more+"\n")
+		cluster.Apply(t, manifest.Replace(blackbox.ReadFile(t, testdata("tiller.yaml")))+"---"+more+"\n")
 	}
 	requireKept := func(account string) {
 		cluster.Kubectl(t, "get", "-n", "kube-system", "serviceaccount/"+account, "clusterrolebinding/tiller-cluster-rule")

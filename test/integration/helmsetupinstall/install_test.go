@@ -55,9 +55,7 @@ func (l laptop) requireOnly(content string) {
 	entries, err := os.ReadDir(l.dir)
 	require.NoError(l.T, err)
 	require.Len(l.T, entries, 1)
-	program, err := os.ReadFile(l.helm)
-	require.NoError(l.T, err)
-	require.Equal(l.T, content, string(program))
+	require.Equal(l.T, content, blackbox.ReadFile(l.T, l.helm))
 }
 
 func TestInstallsAndRunsRealHelm(t *testing.T) {
@@ -153,9 +151,7 @@ func TestInstallsAWindowsZip(t *testing.T) {
 
 	args = append(args, "--dir=~/usb", "-o", "json")
 	require.True(t, l.install(args...).OK().Changed())
-	program, err := os.ReadFile(filepath.Join(l.Home, "usb", "helm.exe"))
-	require.NoError(t, err)
-	require.Equal(t, "MZ", string(program))
+	require.Equal(t, "MZ", blackbox.ReadFile(t, filepath.Join(l.Home, "usb", "helm.exe")))
 	l.mirror.Requested()
 	require.False(t, l.install(args...).OK().Changed())
 	require.Empty(t, l.mirror.Requested())

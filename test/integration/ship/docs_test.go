@@ -14,12 +14,6 @@ import (
 	"github.com/kubestead/kubestead/test/blackbox"
 )
 
-func readDoc(t *testing.T, path string) string {
-	text, err := os.ReadFile(path)
-	require.NoError(t, err)
-	return string(text)
-}
-
 func codeBlocks(page, language string) (blocks []string) {
 	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(page, -1) {
 		blocks = append(blocks, match[1])
@@ -31,7 +25,7 @@ func TestTheDocumentedRolesSuffice(t *testing.T) {
 	cluster, admin := newAdmin(t)
 	admin.Run("kubectl-calico", "install", "--set", "typha.enabled=true").OK()
 	admin.Run("kubectl-cephfs", installCephFS(admin)...).OK()
-	page := readDoc(t, filepath.Join(blackbox.Root(), "docs", "rbac.md"))
+	page := blackbox.ReadFile(t, filepath.Join(blackbox.Root(), "docs", "rbac.md"))
 	cluster.Apply(t, strings.Join(codeBlocks(page, "yaml"), "---\n"))
 
 	onCall := func(program string, args ...string) blackbox.Result {
@@ -68,12 +62,12 @@ func docPages() []string {
 
 func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
 	for _, page := range docPages() {
-		for _, match := range link.FindAllStringSubmatch(readDoc(t, page), -1) {
+		for _, match := range link.FindAllStringSubmatch(blackbox.ReadFile(t, page), -1) {
 			target := page
 			if match[1] != "" {
 				target = filepath.Join(filepath.Dir(page), match[1])
 			}
-			if _, err := os.Stat(target); err != nil || match[2] != "" && !hasAnchor(readDoc(t, target), match[2]) {
+			if _, err := os.Stat(target); err != nil || match[2] != "" && !hasAnchor(blackbox.ReadFile(t, target), match[2]) {
 				t.Errorf("%s: %s leads nowhere", page, match[0][1:])
 			}
 		}
@@ -97,8 +91,8 @@ var (
 // The reference is checked against the built programs, and here every other page against the reference.
 func TestCommandsInTheDocsExist(t *testing.T) {
 	for _, page := range docPages() {
-		for _, match := range commandLine.FindAllStringSubmatch(readDoc(t, page), -1) {
-			reference := readDoc(t, filepath.Join(blackbox.Root(), "docs", "reference", "kubectl-"+match[1]+".md"))
+		for _, match := range commandLine.FindAllStringSubmatch(blackbox.ReadFile(t, page), -1) {
+			reference := blackbox.ReadFile(t, filepath.Join(blackbox.Root(), "docs", "reference", "kubectl-"+match[1]+".md"))
 			sections := strings.Split(reference, "\n## ")
 			own := slices.IndexFunc(sections, func(section string) bool { return strings.HasPrefix(section, match[2]+"\n") })
 			if own < 0 {

@@ -81,12 +81,10 @@ func git(t *testing.T, dir string, args ...string) {
 }
 
 func (r *release) testDist(t *testing.T) {
-	checksums, err := os.ReadFile(r.dist("checksums.txt"))
-	require.NoError(t, err)
+	checksums := blackbox.ReadFile(t, r.dist("checksums.txt"))
 	for _, plugin := range plugins {
-		archive, err := os.ReadFile(r.dist(archiveOf(plugin)))
-		require.NoError(t, err)
-		require.Contains(t, string(checksums), fmt.Sprintf("%x  %s\n", sha256.Sum256(archive), archiveOf(plugin)))
+		archive := blackbox.ReadFile(t, r.dist(archiveOf(plugin)))
+		require.Contains(t, checksums, fmt.Sprintf("%x  %s\n", sha256.Sum256([]byte(archive)), archiveOf(plugin)))
 		program, err := elf.Open(filepath.Join(r.clone, "bin", "stamped", "kubectl-"+plugin))
 		require.NoError(t, err)
 		require.Nil(t, program.Section(".interp"), "%s must be static", plugin)

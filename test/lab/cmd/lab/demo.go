@@ -4,10 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
-
 	"github.com/kubestead/kubestead/test/lab"
 )
 
@@ -41,18 +37,5 @@ func installCalico(ctx context.Context, bench *workbench) error {
 	if err := bench.kubectl(ctx, step{title: "Calico: install it", command: "calico install"}); err != nil {
 		return err
 	}
-	// A real calico-node creates the pool when it first starts.
-	pool := &unstructured.Unstructured{}
-	if err := yaml.Unmarshal([]byte(defaultPool), pool); err != nil {
-		return err
-	}
-	pools := bench.cluster.Client.Dynamic.Resource(pool.GroupVersionKind().GroupVersion().WithResource("ippools"))
-	_, err := pools.Create(ctx, pool, metav1.CreateOptions{})
-	return err
+	return bench.cluster.AddIPPool(ctx, lab.PodCIDR)
 }
-
-const defaultPool = `
-apiVersion: crd.projectcalico.org/v1
-kind: IPPool
-metadata: {name: default-ipv4-ippool}
-spec: {blockSize: 26, vxlanMode: Always, ipipMode: Never, natOutgoing: true, nodeSelector: all(), cidr: ` + lab.PodCIDR + "}"
