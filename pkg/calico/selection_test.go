@@ -52,11 +52,3 @@ func TestSampleIsDistinctAndCoversEachZone(t *testing.T) {
 		assert.Len(t, zones, min(size, 4))
 	}
 }
-
-func TestImageTag(t *testing.T) {
-	for image, want := range map[string]string{
-		"calico/node:v3.32.1": "v3.32.1", "host:5000/node": "", "host:5000/node:v3@sha256:00": "v3", "node@sha256:00": "",
-	} {
-		assert.Equal(t, want, ImageTag(image))
-	}
-}

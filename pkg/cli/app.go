@@ -83,9 +83,6 @@ func noteWhenRunning(command *cobra.Command, ran *bool) {
 	}
 }
 
-// Structured reports whether results go out as JSON or YAML.
-func (a *App) Structured() bool { return a.output != formatText }
-
 // Print writes a result to standard output: as JSON or YAML if -o asks for it, and otherwise through text.
 // A command that fails halfway may print its result and then return its error.
 func (a *App) Print(result any, text func(*report.Printer)) error {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
-	"os"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -59,20 +58,6 @@ func (a *App) Connect() (*kube.Client, error) {
 		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return &requestLog{next, a.Progress} })
 	}
 	return kube.NewClient(config, contextName)
-}
-
-// Namespace returns the namespace that the user named, or else fallback, or for "" the context's own.
-// Helm always sets HELM_NAMESPACE, so that counts as named only where it differs from the context's.
-func (a *App) Namespace(fallback string) string {
-	if *a.Flags.Namespace != "" {
-		return *a.Flags.Namespace
-	}
-	ofContext, _, _ := a.Flags.ToRawKubeConfigLoader().Namespace()
-	ofContext = cmp.Or(ofContext, "default")
-	if ofHelm := os.Getenv("HELM_NAMESPACE"); underHelm() && ofHelm != "" && ofHelm != ofContext {
-		return ofHelm
-	}
-	return cmp.Or(fallback, ofContext)
 }
 
 type requestLog struct {

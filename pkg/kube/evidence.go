@@ -49,13 +49,22 @@ func (c *Client) PodEvidence(ctx context.Context, pod *corev1.Pod) Evidence {
 func (c *Client) LastEvents(ctx context.Context, object metav1.Object) []string {
 	selector := fields.OneTermEqualSelector("involvedObject.uid", string(object.GetUID())).String()
 	events, _ := List(ctx, c.CoreV1().Events(object.GetNamespace()), Query[*corev1.Event]{Fields: selector})
-	when := func(event *corev1.Event) time.Time { return cmp.Or(event.LastTimestamp.Time, event.EventTime.Time) }
-	slices.SortStableFunc(events, func(a, b *corev1.Event) int { return when(a).Compare(when(b)) })
+	SortEvents(events)
 	var lines []string
 	for _, event := range events[max(0, len(events)-evidenceLines):] {
 		lines = append(lines, event.Type+" "+event.Reason+": "+strings.TrimSpace(event.Message))
 	}
 	return lines
+}
+
+// EventTime returns when an event last happened.
+func EventTime(event *corev1.Event) time.Time {
+	return cmp.Or(event.LastTimestamp.Time, event.EventTime.Time)
+}
+
+// SortEvents puts the oldest first.
+func SortEvents(events []*corev1.Event) {
+	slices.SortStableFunc(events, func(a, b *corev1.Event) int { return EventTime(a).Compare(EventTime(b)) })
 }
 
 func (c *Client) lastLogLines(ctx context.Context, pod *corev1.Pod) []string {

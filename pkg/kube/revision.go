@@ -26,5 +26,19 @@ func (c *Client) CurrentRevision(ctx context.Context, daemonSet *appsv1.DaemonSe
 	return newest.Labels[appsv1.DefaultDaemonSetUniqueLabelKey], nil
 }
 
+// AwaitRevision returns the CurrentRevision of a DaemonSet once its controller has seen the present template.
+func (c *Client) AwaitRevision(ctx context.Context, namespace, name string) (string, error) {
+	set, err := Await(ctx, c.AppsV1().DaemonSets(namespace), name, func(set *appsv1.DaemonSet) (bool, error) {
+		if set == nil {
+			return false, fmt.Errorf("DaemonSet %s has been deleted", name)
+		}
+		return set.Status.ObservedGeneration >= set.Generation, nil
+	})
+	if err != nil {
+		return "", err
+	}
+	return c.CurrentRevision(ctx, set)
+}
+
 // PodRevision returns the hash of the template that a DaemonSet's pod was made from.
 func PodRevision(pod *corev1.Pod) string { return pod.Labels[appsv1.DefaultDaemonSetUniqueLabelKey] }

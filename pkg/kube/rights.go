@@ -1,20 +1,17 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
-
-// Concurrency bounds the requests that one step has in flight.
-const Concurrency = 32
 
 // Right is one thing that an account may be allowed to do. An empty Namespace means the whole cluster.
 type Right struct{ Verb, Group, Resource, Subresource, Namespace string }
@@ -41,10 +38,26 @@ func (r Right) String() string {
 	return text
 }
 
-var errLacksRights = errors.New("this account lacks rights that the command needs")
+// missingRights is the error of Require.
+type missingRights []Right
 
-// LacksRights reports whether the server refused a request, or Require did. The caller may know of more that is missing.
-func LacksRights(err error) bool { return apierrors.IsForbidden(err) || errors.Is(err, errLacksRights) }
+func (m missingRights) Error() string {
+	var list strings.Builder
+	for _, right := range m {
+		fmt.Fprintf(&list, "  %s\n", right)
+	}
+	return "this account lacks rights that the command needs:\n" + list.String() + "Ask a cluster admin to grant them, or use another context"
+}
+
+// ExplainRefusal turns the server's refusal of one request into the list of all that is missing of the needs.
+// It adds to the list that Require gave, and returns any other error as it is.
+func (c *Client) ExplainRefusal(ctx context.Context, err error, needs ...[]Right) error {
+	var known missingRights
+	if !errors.As(err, &known) && !apierrors.IsForbidden(err) {
+		return err
+	}
+	return cmp.Or(c.Require(ctx, known, slices.Concat(needs...)), err)
+}
 
 // Require fails with every right that the account lacks, so that a command can stop before its first write.
 func (c *Client) Require(ctx context.Context, needs ...[]Right) error {
@@ -56,23 +69,18 @@ func (c *Client) Require(ctx context.Context, needs ...[]Right) error {
 	slices.SortFunc(rights, func(a, b Right) int { return strings.Compare(a.String(), b.String()) })
 	rights = slices.Compact(rights)
 
-	missing := make([]string, len(rights))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(Concurrency)
-	for i, right := range rights {
-		group.Go(func() error {
-			allowed, err := c.allowed(ctx, right)
-			if !allowed {
-				missing[i] = "  " + right.String() + "\n"
-			}
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	allowed, err := Map(ctx, rights, c.allowed)
+	if err != nil {
 		return err
 	}
-	if list := strings.Join(missing, ""); list != "" {
-		return fmt.Errorf("%w:\n%sAsk a cluster admin to grant them, or use another context", errLacksRights, list)
+	var missing missingRights
+	for i, right := range rights {
+		if !allowed[i] {
+			missing = append(missing, right)
+		}
+	}
+	if len(missing) > 0 {
+		return missing
 	}
 	return nil
 }

@@ -3,9 +3,11 @@ package kube
 import (
 	"context"
 	"encoding/json"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -22,15 +24,26 @@ func Create[T any](ctx context.Context, post func(context.Context, T, metav1.Cre
 // Delete retries a typed client's Delete of exactly this object. One that is gone, or replaced, counts as success.
 func Delete(ctx context.Context, send func(context.Context, string, metav1.DeleteOptions) error, object metav1.Object) error {
 	var options metav1.DeleteOptions
-	if uid := object.GetUID(); uid != "" {
+	uid := object.GetUID()
+	if uid != "" {
 		options.Preconditions = &metav1.Preconditions{UID: &uid}
 	}
-	return RetryTransient(ctx, func() error {
-		if err := send(ctx, object.GetName(), options); !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
-			return err
+	return Retry(ctx, func() error {
+		err := send(ctx, object.GetName(), options)
+		// Only a failed precondition quotes the UID. After any other conflict the object is still there.
+		replaced := uid != "" && apierrors.IsConflict(err) && strings.Contains(err.Error(), string(uid))
+		if replaced || apierrors.IsNotFound(err) {
+			return nil
 		}
-		return nil
+		return err
 	})
+}
+
+// Remove is Delete for a resource of any kind.
+func (c *Client) Remove(ctx context.Context, resource schema.GroupVersionResource, object metav1.Object) error {
+	return Delete(ctx, func(ctx context.Context, name string, options metav1.DeleteOptions) error {
+		return c.Metadata.Resource(resource).Namespace(object.GetNamespace()).Delete(ctx, name, options)
+	}, object)
 }
 
 // Fields are a JSON merge patch, or a part of one. A nil value removes its field.

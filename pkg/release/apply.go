@@ -58,7 +58,7 @@ func (p *Plan) createNamespaces(ctx context.Context) error {
 		s.Action = ""
 		delete(p.missing, [2]string{s.Kind, s.Name})
 		inside := where(p.wanted, func(other *step) bool { return other.Namespace == s.Name })
-		if err := each(ctx, inside, p.tryCreate); err != nil && !apierrors.IsAlreadyExists(err) {
+		if err := kube.Each(ctx, inside, p.tryCreate); err != nil && !apierrors.IsAlreadyExists(err) {
 			return fmt.Errorf("namespace %s was created, but refuses the release: %w", s.Name, err)
 		}
 	}
@@ -70,7 +70,7 @@ func (p *Plan) converge(ctx context.Context, options ApplyOptions) error {
 	subject := "release " + p.Release
 	m.progress.Startf(subject, "writing %s", report.Count(len(p.Changes), "object"))
 	for wave := range waveCount {
-		if err := each(ctx, where(p.wanted, func(s *step) bool { return m.waveOf(s) == wave }), m.perform); err != nil {
+		if err := kube.Each(ctx, where(p.wanted, func(s *step) bool { return m.waveOf(s) == wave }), m.perform); err != nil {
 			return err
 		}
 	}

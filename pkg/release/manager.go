@@ -4,16 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 	"helm.sh/helm/v3/pkg/chartutil"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/restmapper"
@@ -26,8 +22,6 @@ const (
 	// fieldManager is Helm's, so that a later server-side apply by Helm meets no conflict.
 	fieldManager = "helm"
 	maxHistory   = 10
-	// helmPatience is twice Helm's default timeout. Helm takes no Lease, so only age tells that its run is dead.
-	helmPatience = 10 * time.Minute
 )
 
 // Manager works on one release. It follows its own writes, so it can plan and apply several revisions in a row.
@@ -65,7 +59,7 @@ func Open(ctx context.Context, client *kube.Client, namespace, name string, prog
 	})
 	reading.Go(func() (err error) {
 		manager.history, err = manager.readHistory(ctx)
-		return manager.explainForbidden(ctx, err, nil)
+		return client.ExplainRefusal(ctx, err, Rights(namespace))
 	})
 	if err := reading.Wait(); err != nil {
 		return nil, fmt.Errorf("cannot read release %s: %w", name, err)
@@ -156,76 +150,4 @@ func (m *Manager) nextNumber() int {
 		return newest.number() + 1
 	}
 	return 1
-}
-
-func (m *Manager) leaseName() string { return "kubestead-release-" + m.owner.name }
-
-type lockedBy struct{ manager *Manager }
-
-// Lock takes the release's Lease, and fails if the release has changed since Open. Apply does this by itself:
-// call it only to hold the Lease across several steps. The namespace must exist.
-func (m *Manager) Lock(ctx context.Context, purpose string) (locked context.Context, unlock func(), err error) {
-	if ctx.Value(lockedBy{m}) != nil {
-		return ctx, func() {}, nil
-	}
-	if locked, unlock, err = m.client.Lock(ctx, m.owner.namespace, m.leaseName(), purpose, m.progress); err != nil {
-		return nil, nil, err
-	}
-	if err := m.confirmHistory(locked); err != nil {
-		unlock()
-		return nil, nil, err
-	}
-	return context.WithValue(locked, lockedBy{m}, true), unlock, nil
-}
-
-// confirmHistory asks for records by name: a list right after a write waits up to 100 ms for the server's cache.
-func (m *Manager) confirmHistory(ctx context.Context) error {
-	expected := map[int]Status{m.nextNumber(): ""}
-	if newest := m.newest(); newest != nil {
-		expected[newest.number()] = newest.status()
-	}
-	return each(ctx, slices.Collect(maps.Keys(expected)), func(ctx context.Context, number int) error {
-		var found Status
-		secret, err := m.client.CoreV1().Secrets(m.owner.namespace).Get(ctx, m.recordName(number), metav1.GetOptions{})
-		if err == nil {
-			found = (&record{secret: secret}).status()
-		} else if !apierrors.IsNotFound(err) {
-			return err
-		}
-		if found != expected[number] {
-			return m.changedMeanwhile()
-		}
-		return nil
-	})
-}
-
-func (m *Manager) changedMeanwhile() error {
-	return fmt.Errorf("another run has just changed release %s: run this again", m.owner.name)
-}
-
-// refuseLiveHelm fails while Helm itself may be at work on the release.
-func (m *Manager) refuseLiveHelm() error {
-	newest := m.newest()
-	if newest == nil || !newest.status().Pending() || newest.secret.Annotations[leaseAnnotation] != "" {
-		return nil
-	}
-	age := time.Since(newest.secret.CreationTimestamp.Time)
-	if age > helmPatience {
-		return nil
-	}
-	return fmt.Errorf("revision %d of release %s is %s: Helm began it %s ago and may still be at work. Run this again in %s, or, if that run is dead, after: kubectl delete secret -n %s %s",
-		newest.number(), m.owner.name, newest.status(), max(age, 0).Round(time.Second), (helmPatience - age).Round(time.Second), m.owner.namespace, newest.secret.Name)
-}
-
-// Rights are what storing a release in that namespace needs, whatever its objects.
-func Rights(namespace string) []kube.Right {
-	return slices.Concat(kube.Rights(namespace, "secrets", "get", "list", "create", "update", "delete"), kube.LockRights(namespace))
-}
-
-// explainForbidden replaces the first refusal with the list of all rights that are missing.
-func (m *Manager) explainForbidden(ctx context.Context, err error, needs []kube.Right) error {
-	if !apierrors.IsForbidden(err) {
-		return err
-	}
-	return cmp.Or(m.client.Require(ctx, Rights(m.owner.namespace), needs), err)
 }

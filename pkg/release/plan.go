@@ -1,45 +1,32 @@
 package release
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"io/fs"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kubestead/kubestead/pkg/kube"
 )
 
-// Outcome is what a plan does, or did, to a release. Commands print it or embed it in their result.
-type Outcome struct {
-	// Changed is false when the cluster already is as it should be.
-	Changed   bool      `json:"changed"`
-	Release   string    `json:"release"`
-	Namespace string    `json:"namespace"`
-	Chart     ChartInfo `json:"chart"`
-	// Revision is the release's revision afterwards. Repairing drift makes no new one.
-	Revision int      `json:"revision"`
-	Changes  []Change `json:"changes"`
-}
-
-// Has reports whether the action is taken on any object.
-func (o Outcome) Has(action Action) bool {
-	return slices.ContainsFunc(o.Changes, func(change Change) bool { return change.Action == action })
-}
-
-// Restarts reports whether running pods are replaced.
-func (o Outcome) Restarts() bool {
-	return slices.ContainsFunc(o.Changes, func(change Change) bool { return change.Restarts })
-}
-
-func (o *Outcome) list(steps []*step) {
-	o.Changes = []Change{}
-	for _, s := range where(steps, func(s *step) bool { return s.Action != "" }) {
-		o.Changes = append(o.Changes, s.Change)
-	}
+// Spec is a release as it should be.
+type Spec struct {
+	// Chart has Chart.yaml at its root.
+	Chart fs.FS
+	// Values are all that the user has set. Nothing is carried over from an earlier revision unless it is in here.
+	Values Values
+	// Outside holds typed or unstructured objects that the release needs but must not own, such as its Namespace and
+	// Secrets (set Data, not StringData). They are created or patched, and never recorded or removed.
+	Outside []runtime.Object
+	// Adopt takes over objects that exist and belong to no release. Their pod templates become exactly the chart's.
+	Adopt bool
+	// Recreatable lists the kinds that may be deleted and created again when an immutable field differs.
+	Recreatable []string
+	// Rights are what the command needs besides the release, so that the user hears of all that is missing at once.
+	Rights []kube.Right
 }
 
 // Plan is the way from a release's present state to a Spec, validated by the server.
@@ -84,12 +71,12 @@ func (m *Manager) Plan(ctx context.Context, spec Spec) (*Plan, error) {
 		return nil, err
 	}
 	steps := slices.Concat(plan.wanted, plan.obsolete)
-	if err := each(ctx, steps, m.observe); err != nil {
+	if err := kube.Each(ctx, steps, m.observe); err != nil {
 		// What cannot be read is most likely to be created.
 		for _, s := range where(plan.wanted, func(s *step) bool { return s.live == nil }) {
 			s.Action = Create
 		}
-		return nil, m.explainForbidden(ctx, err, rightsOf(steps, spec.Rights))
+		return nil, m.client.ExplainRefusal(ctx, err, m.rightsFor(steps, spec.Rights))
 	}
 	if err := plan.decide(earlier); err != nil {
 		return nil, err
@@ -98,58 +85,18 @@ func (m *Manager) Plan(ctx context.Context, spec Spec) (*Plan, error) {
 		return nil, err
 	}
 
-	invalid := each(ctx, steps, plan.validate)
+	invalid := kube.Each(ctx, steps, plan.validate)
 	plan.list(steps)
 	plan.Changed = len(plan.Changes) > 0 || plan.fresh != nil || m.untidy()
-	if plan.Changed && invalid == nil || apierrors.IsForbidden(invalid) {
-		invalid = cmp.Or(m.client.Require(ctx, Rights(m.owner.namespace), rightsOf(steps, spec.Rights)), invalid)
-	}
 	if invalid != nil {
-		return nil, invalid
+		return nil, m.client.ExplainRefusal(ctx, invalid, m.rightsFor(steps, spec.Rights))
+	}
+	if plan.Changed {
+		if err := m.client.Require(ctx, m.rightsFor(steps, spec.Rights)); err != nil {
+			return nil, err
+		}
 	}
 	return plan, nil
-}
-
-func rightsOf(steps []*step, more []kube.Right) []kube.Right {
-	rights := slices.Clone(more)
-	for _, s := range steps {
-		rights = append(rights, s.rights()...)
-	}
-	return rights
-}
-
-// earlierObject is an object of the revisions in force.
-type earlierObject struct {
-	// step is for the newest version.
-	step     *step
-	versions []*unstructured.Unstructured
-	deployed bool
-}
-
-func (m *Manager) earlierObjects() ([]*earlierObject, error) {
-	var all []*earlierObject
-	known := map[identity]*earlierObject{}
-	for _, stored := range inForce(m.history) {
-		objects, err := parseManifest(stored.content.Manifest)
-		if err != nil {
-			return nil, fmt.Errorf("revision %d of release %s is damaged: %w", stored.number(), m.owner.name, err)
-		}
-		for _, object := range objects {
-			s, err := m.newStep(object)
-			if meta.IsNoMatchError(err) {
-				continue // The object has gone with its kind.
-			} else if err != nil {
-				return nil, err
-			}
-			entry := known[object.identity()]
-			if entry == nil {
-				entry = &earlierObject{deployed: stored.status() == Deployed}
-				known[object.identity()], all = entry, append(all, entry)
-			}
-			entry.step, entry.versions = s, append(entry.versions, object.Unstructured)
-		}
-	}
-	return all, nil
 }
 
 func (p *Plan) collect(earlier []*earlierObject) error {

@@ -160,10 +160,7 @@ func (m *Manager) setStatus(ctx context.Context, stored *record, status Status, 
 }
 
 func (m *Manager) deleteRecord(ctx context.Context, stored *record) error {
-	err := kube.Retry(ctx, func() error {
-		return m.client.CoreV1().Secrets(m.owner.namespace).Delete(ctx, stored.secret.Name, metav1.DeleteOptions{})
-	})
-	if err != nil && !apierrors.IsNotFound(err) {
+	if err := kube.Delete(ctx, m.client.CoreV1().Secrets(m.owner.namespace).Delete, stored.secret); err != nil {
 		return fmt.Errorf("cannot remove revision %d of release %s: %w", stored.number(), m.owner.name, err)
 	}
 	return nil

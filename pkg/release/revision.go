@@ -11,6 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubestead/kubestead/pkg/kube"
 )
 
 // prepareRecord makes the record of a new revision, unless the newest one serves: deployed, or ours and cut off.
@@ -88,11 +90,11 @@ func (m *Manager) finish(ctx context.Context, description string) error {
 		}
 	}
 	excess := max(len(m.history)-maxHistory, 0)
-	if err := each(ctx, m.history[:excess], m.deleteRecord); err != nil {
+	if err := kube.Each(ctx, m.history[:excess], m.deleteRecord); err != nil {
 		return err
 	}
 	m.history = m.history[excess:]
-	return each(ctx, m.history[:len(m.history)-1], func(ctx context.Context, stored *record) error {
+	return kube.Each(ctx, m.history[:len(m.history)-1], func(ctx context.Context, stored *record) error {
 		if stored.status() != Deployed {
 			return nil
 		}

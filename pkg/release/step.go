@@ -3,9 +3,7 @@ package release
 import (
 	"context"
 	"fmt"
-	"strings"
 
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,35 +14,6 @@ import (
 
 	"github.com/kubestead/kubestead/pkg/kube"
 )
-
-// Action is what happens to an object.
-type Action string
-
-// Recreate is a Delete and a Create, for an object whose immutable fields differ.
-const (
-	Create   Action = "create"
-	Update   Action = "update"
-	Adopt    Action = "adopt"
-	Recreate Action = "recreate"
-	Delete   Action = "delete"
-)
-
-// Change is what a plan does to one object.
-type Change struct {
-	Action    Action `json:"action"`
-	Kind      string `json:"kind"`
-	Namespace string `json:"namespace,omitempty"`
-	Name      string `json:"name"`
-	// Restarts is set when the change makes a controller replace running pods.
-	Restarts bool `json:"restartsPods,omitempty"`
-	// Diff never shows a Secret's data.
-	Diff string `json:"diff,omitempty"`
-}
-
-// Title names the object, as "Kind namespace/name".
-func (c Change) Title() string {
-	return c.Kind + " " + strings.TrimPrefix(c.Namespace+"/"+c.Name, "/")
-}
 
 // step is one object on its way from observed to applied. Its Action is "" while there is nothing to do.
 type step struct {
@@ -92,7 +61,7 @@ func (m *Manager) observe(ctx context.Context, s *step) error {
 // perform writes a step.
 func (m *Manager) perform(ctx context.Context, s *step) (err error) {
 	if s.Action == Delete || s.Action == Recreate {
-		err = m.remove(ctx, s)
+		err = m.client.Remove(ctx, s.resource, s.live)
 	}
 	switch {
 	case err != nil:
@@ -109,57 +78,6 @@ func (m *Manager) perform(ctx context.Context, s *step) (err error) {
 	}
 	if err != nil {
 		return fmt.Errorf("cannot %s %s: %w", s.Action, s.Title(), err)
-	}
-	return nil
-}
-
-func (m *Manager) remove(ctx context.Context, s *step) error {
-	options := metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(s.live.GetUID()))}
-	err := kube.Retry(ctx, func() error {
-		err := m.objects(s).Delete(ctx, s.Name, options)
-		if !apierrors.IsConflict(err) {
-			return err
-		}
-		// Another object of that name is not the one that the plan showed.
-		if now, getErr := m.objects(s).Get(ctx, s.Name, metav1.GetOptions{}); getErr == nil && now.GetUID() != s.live.GetUID() {
-			return nil
-		}
-		return err
-	})
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
-}
-
-// rights returns what reading, writing and waiting for the object need.
-func (s *step) rights() []kube.Right {
-	verbs := map[Action][]string{Create: {"create"}, Update: {"patch"}, Adopt: {"patch"}, Recreate: {"delete", "create"}, Delete: {"delete"}}
-	resource := s.resource.GroupResource().String()
-	rights := kube.Rights(s.Namespace, resource, append(verbs[s.Action], "get")...)
-	if s.object.Wave() == waveWorkloads {
-		rights = append(rights, kube.Rights(s.Namespace, resource, "list", "watch")...)
-		rights = append(rights, kube.Rights(s.Namespace, "pods", "list", "watch")...)
-	}
-	return rights
-}
-
-// each works on items concurrently. One that fails does not cut the others off in mid-write.
-func each[T any](ctx context.Context, items []T, work func(context.Context, T) error) error {
-	var group errgroup.Group
-	group.SetLimit(kube.Concurrency)
-	errs := make([]error, len(items))
-	for i, item := range items {
-		group.Go(func() error {
-			errs[i] = work(ctx, item)
-			return nil
-		})
-	}
-	_ = group.Wait()
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
 	}
 	return nil
 }

@@ -41,10 +41,10 @@ func (m *Manager) PlanRemoval(ctx context.Context, rights ...kube.Right) (*Remov
 		entry.step.Action = Delete
 		removal.steps = append(removal.steps, entry.step)
 	}
-	if err := m.client.Require(ctx, Rights(m.owner.namespace), rightsOf(removal.steps, rights)); err != nil {
+	if err := m.client.Require(ctx, m.rightsFor(removal.steps, rights)); err != nil {
 		return nil, err
 	}
-	if err := each(ctx, removal.steps, m.observe); err != nil {
+	if err := kube.Each(ctx, removal.steps, m.observe); err != nil {
 		return nil, err
 	}
 	for _, s := range removal.steps {
@@ -80,7 +80,7 @@ func (r *Removal) Apply(ctx context.Context, purpose string) error {
 	}
 	// The newest goes last, so that an older revision never passes as the current one.
 	last := len(m.history) - 1
-	if err := each(ctx, m.history[:last], m.deleteRecord); err != nil {
+	if err := kube.Each(ctx, m.history[:last], m.deleteRecord); err != nil {
 		return err
 	}
 	if err := m.deleteRecord(ctx, m.history[last]); err != nil {
@@ -95,11 +95,11 @@ func (r *Removal) Apply(ctx context.Context, purpose string) error {
 func (m *Manager) removeAll(ctx context.Context, steps []*step) error {
 	for _, kind := range []string{"Deployment", "DaemonSet"} {
 		workloads := where(steps, func(s *step) bool { return s.Kind == kind && (s.Action == Delete || s.live == nil) })
-		if err := each(ctx, workloads, m.removeWorkload); err != nil {
+		if err := kube.Each(ctx, workloads, m.removeWorkload); err != nil {
 			return err
 		}
 	}
-	return each(ctx, where(steps, func(s *step) bool { return s.object.Wave() != waveWorkloads }), m.perform)
+	return kube.Each(ctx, where(steps, func(s *step) bool { return s.object.Wave() != waveWorkloads }), m.perform)
 }
 
 func (m *Manager) removeWorkload(ctx context.Context, s *step) error {

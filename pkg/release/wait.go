@@ -40,7 +40,7 @@ func (m *Manager) awaitWorkloads(ctx context.Context, workloads []*step) error {
 	defer stop()
 	// A DaemonSet's trouble is reported first: pods of a Deployment often wait for it.
 	slices.SortStableFunc(workloads, func(a, b *step) int { return cmp.Compare(a.Kind, b.Kind) })
-	return each(waiting, workloads, func(waiting context.Context, s *step) error {
+	return kube.Each(waiting, workloads, func(waiting context.Context, s *step) error {
 		err := m.awaitWorkload(waiting, s)
 		if err == nil || waiting.Err() != nil && ctx.Err() == nil {
 			return nil

@@ -58,6 +58,19 @@ func (p *Printer) Table(header []string, rows [][]string) {
 	_ = table.Flush()
 }
 
+// Section writes an empty line and a table, or nothing if there are no rows. Past the limit it counts the rows,
+// and says what shows them.
+func (p *Printer) Section(header []string, rows [][]string, limit int, showsAll string) {
+	if len(rows) == 0 {
+		return
+	}
+	p.Linef("")
+	p.Table(header, rows[:min(len(rows), limit)])
+	if more := len(rows) - limit; more > 0 {
+		p.Linef("%s", p.Faint(fmt.Sprintf("and %d more, which %s shows", more, showsAll)))
+	}
+}
+
 // Findings writes each finding with its fix, the most severe first.
 func (p *Printer) Findings(findings Findings) {
 	paint := map[Severity]func(string) string{Error: p.Bad, Warning: p.Notable, Info: p.Faint}

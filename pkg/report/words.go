@@ -24,3 +24,11 @@ func Some(names []string, limit int) string {
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
 }
+
+// Few is Some with the limit that suits a sentence.
+func Few(names []string) string { return Some(names, 5) }
+
+// Title names an object as "Kind namespace/name", or as "Kind name" if it has no namespace.
+func Title(kind, namespace, name string) string {
+	return kind + " " + strings.TrimPrefix(namespace+"/"+name, "/")
+}

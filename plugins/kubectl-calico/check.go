@@ -30,7 +30,7 @@ func newCheckCommand(app *cli.App) *cobra.Command {
 	flags.IntVar(&options.Sample, "sample", check.DefaultSample, "Most nodes to check, spread over the zones")
 	flags.DurationVar(&options.PodTimeout, "pod-timeout", 90*time.Second, "Fail a node whose probe pod has not run after this long")
 	addProbeFlags(flags, &options.Probe)
-	chartcli.AddRegistryFlag(flags, &options.Probe.Registry)
+	chartcli.AddRegistryFlag(flags, &options.Probe.Image.Registry)
 
 	return app.Changing(command, 5*time.Minute, func(ctx context.Context, change *cli.Change, _ []string) (err error) {
 		if options.Selection, err = nodes.selection(); err != nil {

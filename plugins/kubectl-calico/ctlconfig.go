@@ -6,10 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubestead/kubestead/pkg/calico"
 	"github.com/kubestead/kubestead/pkg/calico/ctlconfig"
 	"github.com/kubestead/kubestead/pkg/cli"
-	"github.com/kubestead/kubestead/pkg/kube"
 	"github.com/kubestead/kubestead/pkg/report"
 )
 
@@ -30,7 +28,7 @@ func newCtlConfigCommand(app *cli.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		spec, err := ctlSpec(ctx, app, client, install)
+		spec, err := ctlconfig.For(ctx, client, install, app.Flags.ToRawKubeConfigLoader())
 		if err != nil {
 			return err
 		}
@@ -43,13 +41,6 @@ func newCtlConfigCommand(app *cli.App) *cobra.Command {
 		}
 		return app.Print(result, func(p *report.Printer) { printCtlConfig(p, result) })
 	})
-}
-
-func ctlSpec(ctx context.Context, app *cli.App, client *kube.Client, install *calico.Install) (ctlconfig.Spec, error) {
-	if install.Datastore == calico.Etcd {
-		return ctlconfig.ForEtcd(ctx, client, install)
-	}
-	return ctlconfig.ForKubernetes(app.Flags.ToRawKubeConfigLoader(), client)
 }
 
 func printCtlConfig(p *report.Printer, result *ctlconfig.Result) {

@@ -49,7 +49,7 @@ func (n *nodeFlags) selection() (calico.Selection, error) {
 }
 
 func addProbeFlags(flags *pflag.FlagSet, options *probe.Options) {
-	flags.StringVar(&options.Image, "probe-image", "", "BusyBox image for the probe pods (default "+probe.DefaultImage+")")
+	flags.StringVar(&options.Image.Name, "probe-image", "", "BusyBox image for the probe pods (default "+probe.DefaultImage+")")
 	flags.StringVar(&options.Namespace, "probe-namespace", "", "Run the probe pods in this existing namespace, and not in a temporary one")
 }
 
@@ -91,7 +91,7 @@ func (g *gateFlags) options(registry string) (options roll.Options, err error) {
 		}
 		options.MaxUnavailable = &budget
 	}
-	if g.probe.Registry = registry; g.verify {
+	if g.probe.Image.Registry = registry; g.verify {
 		options.Verify = &g.probe
 	}
 	return options, nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"math/big"
 	"strconv"
 	"time"
@@ -34,22 +35,11 @@ func newIPAMCommand(app *cli.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return app.Print(result, func(p *report.Printer) { printIPAM(p, result, int(*limit)) })
+		return app.Print(result, func(p *report.Printer) { printIPAM(p, result, cmp.Or(int(min(*limit, math.MaxInt)), math.MaxInt)) })
 	})
 }
 
 func printIPAM(p *report.Printer, result *ipam.Report, limit int) {
-	section := func(header []string, rows [][]string) {
-		if len(rows) == 0 {
-			return
-		}
-		shown := min(len(rows), cmp.Or(max(0, limit), len(rows)))
-		p.Linef("")
-		p.Table(header, rows[:shown])
-		if shown < len(rows) {
-			p.Linef("and %d more, which --limit 0 shows", len(rows)-shown)
-		}
-	}
 	var nodes, leaks [][]string
 	for _, node := range result.Nodes {
 		name := node.Node
@@ -61,14 +51,13 @@ func printIPAM(p *report.Printer, result *ipam.Report, limit int) {
 	for _, leak := range result.Leaks {
 		leaks = append(leaks, []string{leak.Address.String(), leak.Node, cmp.Or(leak.Pod, "-"), leak.Reason})
 	}
-	printPools(p, result.Pools)
-	section([]string{"NODE", "BLOCKS", "USED", "BORROWED"}, nodes)
-	section([]string{"LEAKED", "NODE", "POD", "REASON"}, leaks)
+	p.Table(poolTable(result.Pools))
+	p.Section([]string{"NODE", "BLOCKS", "USED", "BORROWED"}, nodes, limit, "--limit 0")
+	p.Section([]string{"LEAKED", "NODE", "POD", "REASON"}, leaks, limit, "--limit 0")
 	printFindings(p, result.Findings)
 }
 
-func printPools(p *report.Printer, pools []*ipam.PoolUse) {
-	var rows [][]string
+func poolTable(pools []*ipam.PoolUse) (header []string, rows [][]string) {
 	for _, pool := range pools {
 		name := pool.Name
 		if pool.Disabled {
@@ -79,7 +68,7 @@ func printPools(p *report.Printer, pools []*ipam.PoolUse) {
 			short(pool.FreeBlocks) + " of " + short(pool.Blocks),
 		})
 	}
-	p.Table([]string{"POOL", "CIDR", "ADDRESSES USED", "FREE BLOCKS"}, rows)
+	return []string{"POOL", "CIDR", "ADDRESSES USED", "FREE BLOCKS"}, rows
 }
 
 // short keeps the sizes of IPv6 pools readable.

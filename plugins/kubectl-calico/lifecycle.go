@@ -22,7 +22,7 @@ func lifecycleCommands(app *cli.App) []*cobra.Command {
 }
 
 func lifecycleOptions(app *cli.App, change *cli.Change) lifecycle.Options {
-	return lifecycle.Options{Namespace: namedNamespace(app), DryRun: change.DryRun, Progress: app.Progress}
+	return lifecycle.Options{Namespace: app.NamedNamespace(), DryRun: change.DryRun, Progress: app.Progress}
 }
 
 // valueFlags set the chart's values.

@@ -39,8 +39,6 @@ func contents() (cli.Contents, error) {
 	return contents, err
 }
 
-func namedNamespace(app *cli.App) string { return app.NamedNamespace() }
-
 func connectToCalico(ctx context.Context, app *cli.App, connect func() (*kube.Client, error)) (*kube.Client, *calico.Install, error) {
 	client, err := connect()
 	if err != nil {

@@ -73,13 +73,8 @@ func printStatus(p *report.Printer, s *status.Status) {
 	}
 	p.Linef("")
 	p.Table([]string{"WORKLOAD", "READY", "CURRENT", "VERSION"}, rows)
-	if len(s.Pools) > 0 {
-		p.Linef("")
-		printPools(p, s.Pools[:min(len(s.Pools), shownPools)])
-		if more := len(s.Pools) - shownPools; more > 0 {
-			p.Linef("and %d more, which `kubectl calico ipam` shows", more)
-		}
-	}
+	header, pools := poolTable(s.Pools)
+	p.Section(header, pools, shownPools, "`kubectl calico ipam`")
 	if len(s.BGP) > 0 {
 		p.Linef("")
 		printPeers(p, s.BGP)

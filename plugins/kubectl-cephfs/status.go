@@ -66,16 +66,9 @@ func printStatus(p *report.Printer, s *status.Status) {
 }
 
 func printSection[T any](p *report.Printer, header string, items []T, row func(T) []string) {
-	if len(items) == 0 {
-		return
+	rows := make([][]string, len(items))
+	for i, item := range items {
+		rows[i] = row(item)
 	}
-	var rows [][]string
-	for _, item := range items[:min(len(items), rowsShown)] {
-		rows = append(rows, row(item))
-	}
-	p.Linef("")
-	p.Table(strings.Split(header, ","), rows)
-	if more := len(items) - len(rows); more > 0 {
-		p.Linef("%s", p.Faint(fmt.Sprintf("and %d more, which -o json lists", more)))
-	}
+	p.Section(strings.Split(header, ","), rows, rowsShown, "-o json")
 }

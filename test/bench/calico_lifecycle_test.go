@@ -6,10 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/require"
-
-	"github.com/kubestead/kubestead/pkg/calico/crds"
 	"github.com/kubestead/kubestead/test/blackbox"
+	fixtures "github.com/kubestead/kubestead/test/fixtures/calico"
 	"github.com/kubestead/kubestead/test/lab"
 	"github.com/kubestead/kubestead/test/lab/proxy"
 )
@@ -51,7 +49,7 @@ func BenchmarkCalicoFreshInstall(b *testing.B) {
 	distant.SetLatency(50 * time.Millisecond)
 	admin, user := cluster.User(b), distant.User(b)
 	definitions := user.WriteFile("crds.yaml", user.Run("kubectl-calico", "crds").OK().Stdout)
-	require.NoError(b, crds.Ensure(b.Context(), cluster.Client))
+	fixtures.ApplyCRDs(b, cluster.Client)
 
 	for _, withCRDs := range []bool{false, true} {
 		remove := func() {

@@ -72,10 +72,7 @@ func Run(ctx context.Context, client *kube.Client, install *calico.Install, opti
 }
 
 func chooseNodes(ctx context.Context, client *kube.Client, install *calico.Install, options Options) (*Result, error) {
-	nodes, err := calico.Nodes(ctx, client)
-	if err == nil {
-		nodes, err = options.Selection.Pick(nodes)
-	}
+	nodes, err := options.Selection.List(ctx, client)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@
 package ctlconfig
 
 import (
+	"context"
 	"errors"
 	"net/url"
 	"path/filepath"
@@ -35,8 +36,16 @@ type Spec struct {
 	Key          string `json:"etcdKey,omitempty"`
 }
 
-// ForKubernetes points calicoctl at a context, and at the files that define it. It copies no credential.
-func ForKubernetes(loader clientcmd.ClientConfig, client *kube.Client) (Spec, error) {
+// For returns the settings with which calicoctl reaches an install's datastore.
+func For(ctx context.Context, client *kube.Client, install *calico.Install, loader clientcmd.ClientConfig) (Spec, error) {
+	if install.Datastore == calico.Etcd {
+		return forEtcd(ctx, client, install)
+	}
+	return forKubernetes(loader, client)
+}
+
+// forKubernetes points calicoctl at a context, and at the files that define it. It copies no credential.
+func forKubernetes(loader clientcmd.ClientConfig, client *kube.Client) (Spec, error) {
 	config, err := loader.RawConfig()
 	if err != nil {
 		return Spec{}, errors.New("the kubeconfig cannot be loaded")

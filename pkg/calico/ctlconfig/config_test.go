@@ -28,10 +28,10 @@ func TestAContextSpreadOverFilesNamesThemInOrder(t *testing.T) {
 		require.NoError(t, os.WriteFile(paths[len(paths)-1], []byte(content), 0o600))
 	}
 	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(&clientcmd.ClientConfigLoadingRules{Precedence: paths}, &clientcmd.ConfigOverrides{})
-	spec, err := ForKubernetes(loader, &kube.Client{Context: "x", Config: &rest.Config{Host: "https://api.invalid"}})
+	spec, err := forKubernetes(loader, &kube.Client{Context: "x", Config: &rest.Config{Host: "https://api.invalid"}})
 	require.NoError(t, err)
 	assert.Equal(t, []string{paths[0], paths[2]}, filepath.SplitList(spec.Kubeconfig))
 
-	_, err = ForKubernetes(loader, &kube.Client{Context: "x", Config: &rest.Config{Host: "https://other.invalid"}})
+	_, err = forKubernetes(loader, &kube.Client{Context: "x", Config: &rest.Config{Host: "https://other.invalid"}})
 	assert.ErrorContains(t, err, "names this server")
 }

@@ -17,9 +17,9 @@ import (
 	"github.com/kubestead/kubestead/pkg/kube"
 )
 
-// ForEtcd gives calicoctl the way into etcd that calico-node has.
+// forEtcd gives calicoctl the way into etcd that calico-node has.
 // Certificates that come from a Secret are copied into the Spec; those on the nodes' disks are named by their path there.
-func ForEtcd(ctx context.Context, client *kube.Client, install *calico.Install) (Spec, error) {
+func forEtcd(ctx context.Context, client *kube.Client, install *calico.Install) (Spec, error) {
 	source := &etcdSource{client: client, install: install, secrets: map[string]*corev1.Secret{}}
 	spec := Spec{Datastore: calico.Etcd}
 	for variable, field := range map[string]*string{

@@ -14,6 +14,7 @@ import (
 
 	"github.com/kubestead/kubestead/pkg/calico"
 	"github.com/kubestead/kubestead/pkg/calico/chart"
+	"github.com/kubestead/kubestead/pkg/kube"
 )
 
 // The containers that the chart has besides each workload's main one.
@@ -101,14 +102,9 @@ func (d *deriver) readImages(defaults *chart.Values) {
 
 // splitImage counts a mirror's path prefix as part of the registry, if the usual repository follows it.
 func splitImage(reference string, usual chart.Image) (image chart.Image) {
-	name, digest, _ := strings.Cut(reference, "@")
-	if colon := strings.LastIndex(name, ":"); colon > strings.LastIndex(name, "/") {
-		name, image.Tag = name[:colon], name[colon+1:]
-	}
-	if host, _, found := strings.Cut(name, "/"); !found || !strings.ContainsAny(host, ".:") && host != "localhost" {
-		name = "docker.io/" + name
-	}
-	image.Digest = digest
+	parts := kube.ParseImage(reference)
+	image.Tag, image.Digest = parts.Tag, parts.Digest
+	name := cmp.Or(parts.Host, "docker.io") + "/" + parts.Path
 	if prefix, found := strings.CutSuffix(name, "/"+usual.Repository); found {
 		image.Registry, image.Repository = prefix, usual.Repository
 	} else {

@@ -57,7 +57,7 @@ func Adopt(ctx context.Context, client *kube.Client, options AdoptOptions) (*Ado
 		return nil, err
 	}
 	if s.install.Datastore == calico.Kubernetes && comparison.err != nil {
-		return nil, explainForbidden(ctx, client, s.Namespace, comparison.err)
+		return nil, s.explain(ctx, comparison.err)
 	}
 	adoption := &Adoption{Result: Result{DryRun: s.DryRun}, Calico: s.install, NotCarried: []string{}}
 	values, err := s.adoptionValues(ctx, options.Input, pools, adoption)
@@ -109,7 +109,7 @@ func (s *site) adoptionValues(ctx context.Context, input Input, pools []calico.P
 	}
 	running, err := s.readRunning(ctx, pools)
 	if err != nil {
-		return nil, explainForbidden(ctx, s.client, s.Namespace, err)
+		return nil, s.explain(ctx, err)
 	}
 	target := s.release.Target()
 	derived, err := derive.Values(running, target)

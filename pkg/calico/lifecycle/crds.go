@@ -64,5 +64,5 @@ func (c *crdComparison) planFor(ctx context.Context, s *site, values *chart.Valu
 	if values.Datastore == chart.DatastoreEtcd || minorOf(values.Version) != minorOf(crds.Version) {
 		return crds.Plan{}, nil
 	}
-	return c.plan, explainForbidden(ctx, s.client, s.Namespace, c.err)
+	return c.plan, s.explain(ctx, c.err)
 }

@@ -99,7 +99,7 @@ func (s *site) installValues(ctx context.Context, options InstallOptions) (relea
 	}
 	survey, err := takeSurvey(ctx, s.client)
 	if err != nil {
-		return nil, explainForbidden(ctx, s.client, s.Namespace, err)
+		return nil, s.explain(ctx, err)
 	}
 	if values, err = survey.complete(chart.Without(values, chart.PinnedKey), s.Progress); err != nil {
 		return nil, err

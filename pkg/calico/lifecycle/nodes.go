@@ -2,11 +2,8 @@ package lifecycle
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubestead/kubestead/pkg/calico"
@@ -19,21 +16,6 @@ func (u *upgrade) roll(ctx context.Context, selection calico.Selection) (*roll.R
 	options := u.options.Roll
 	options.Selection, options.Outdated = selection, true
 	return u.rollWith(ctx, options)
-}
-
-// rollBack is roll for failed nodes, of which some may be gone or down. No risk to BGP outweighs leaving one broken.
-func (u *upgrade) rollBack(ctx context.Context, names []string) error {
-	ready, err := u.readyNodes(ctx)
-	if err != nil {
-		return err
-	}
-	options := roll.Options{Outdated: true, NodeTimeout: max(u.options.Roll.NodeTimeout, roll.DefaultNodeTimeout), Progress: u.Progress}
-	options.MaxUnavailable, options.AllowDeadPeers, options.AllowLastReflector = u.options.Roll.MaxUnavailable, true, true
-	options.Selection.Nodes = slices.DeleteFunc(ready, func(name string) bool { return !slices.Contains(names, name) })
-	if len(options.Selection.Nodes) > 0 {
-		_, err = u.rollWith(ctx, options)
-	}
-	return err
 }
 
 func (u *upgrade) readyNodes(ctx context.Context) (names []string, err error) {
@@ -58,11 +40,7 @@ func (u *upgrade) rollWith(ctx context.Context, options roll.Options) (result *r
 // countOutdated counts the nodes whose pod does not come from the DaemonSet's template. It leaves out nodes that are down:
 // the controller replaces their pods once the upgrade has ended.
 func (u *upgrade) countOutdated(ctx context.Context) (count int, err error) {
-	set, err := kube.Await(ctx, u.client.AppsV1().DaemonSets(u.Namespace), u.install.Name, observed)
-	if err != nil {
-		return 0, err
-	}
-	revision, err := u.client.CurrentRevision(ctx, set)
+	revision, err := u.client.AwaitRevision(ctx, u.Namespace, u.install.Name)
 	if err != nil {
 		return 0, err
 	}
@@ -77,13 +55,6 @@ func (u *upgrade) countOutdated(ctx context.Context) (count int, err error) {
 		}
 	}
 	return count, err
-}
-
-func observed(set *appsv1.DaemonSet) (bool, error) {
-	if set == nil {
-		return false, errors.New("the DaemonSet calico-node has been deleted")
-	}
-	return set.Status.ObservedGeneration >= set.Generation, nil
 }
 
 func journalRights(namespace string) []kube.Right {

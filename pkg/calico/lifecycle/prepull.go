@@ -94,9 +94,9 @@ func stepNodes(plan *roll.Plan) []string {
 // pullPod has the kubelet fetch images as it would for calico-node. It has no privileges, and runs nothing of Calico's.
 func pullPod(agent *corev1.PodTemplateSpec, node string, images []string) *corev1.Pod {
 	pod := &corev1.Pod{Spec: corev1.PodSpec{
-		NodeName: node, HostNetwork: true, RestartPolicy: corev1.RestartPolicyNever, TerminationGracePeriodSeconds: ptr.To[int64](0),
+		NodeName: node, HostNetwork: true, TerminationGracePeriodSeconds: ptr.To[int64](0),
 		Tolerations:        []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
-		ServiceAccountName: agent.Spec.ServiceAccountName, AutomountServiceAccountToken: ptr.To(false), ImagePullSecrets: agent.Spec.ImagePullSecrets,
+		ServiceAccountName: agent.Spec.ServiceAccountName, ImagePullSecrets: agent.Spec.ImagePullSecrets,
 	}}
 	for i, image := range images {
 		// Not every image has this program. A container that fails to start has been pulled all the same.

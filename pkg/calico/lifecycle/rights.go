@@ -1,11 +1,8 @@
 package lifecycle
 
 import (
-	"cmp"
 	"context"
 	"slices"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kubestead/kubestead/pkg/kube"
 	"github.com/kubestead/kubestead/pkg/release"
@@ -29,10 +26,6 @@ func readRights(namespace string) []kube.Right {
 	return rights
 }
 
-// explainForbidden replaces the first refused read with the list of all that would be refused.
-func explainForbidden(ctx context.Context, client *kube.Client, namespace string, err error) error {
-	if !apierrors.IsForbidden(err) {
-		return err
-	}
-	return cmp.Or(client.Require(ctx, readRights(namespace)), err)
+func (s *site) explain(ctx context.Context, err error) error {
+	return s.client.ExplainRefusal(ctx, err, readRights(s.Namespace))
 }

@@ -142,10 +142,7 @@ func (u *upgrade) prepare(ctx context.Context) (*release.Plan, error) {
 
 	if named := u.options.Roll.Selection; !u.moving[chart.Node] && (len(named.Nodes) > 0 || named.Labels != nil) {
 		// A mistyped node must not pass for a finished one.
-		nodes, err := calico.Nodes(ctx, u.client)
-		if err == nil {
-			_, err = named.Pick(nodes)
-		}
+		_, err := named.List(ctx, u.client)
 		return plan, err
 	}
 	if !u.moving[chart.Node] {

@@ -16,6 +16,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/kubestead/kubestead/pkg/kube"
+	"github.com/kubestead/kubestead/pkg/oneshot"
 )
 
 // The values of RoleLabel.
@@ -29,7 +30,6 @@ const (
 	closedPort = 8081
 	// patienceSeconds is how long a client repeats a test that fails.
 	patienceSeconds = 10
-	nobody          = 65534
 )
 
 var (
@@ -98,27 +98,18 @@ func (s *Session) Try(ctx context.Context, node string, tests []Test) (map[Test]
 		args[i] = string(test)
 	}
 	pod, err := s.Start(ctx, s.pod(RoleClient, node, clientScript, args...), func(pod *corev1.Pod) (bool, error) {
-		_, finished := results(pod)
+		_, finished := oneshot.Result(pod)
 		return finished, failure(pod)
 	})
 	if err != nil {
 		return nil, err
 	}
-	message, _ := results(pod)
+	message, _ := oneshot.Result(pod)
 	passed, err := parseResults(message, tests)
 	if err != nil {
 		return nil, &PodError{Node: node, Reason: err.Error(), Evidence: s.client.PodEvidence(ctx, pod)}
 	}
 	return passed, s.Remove(ctx, pod)
-}
-
-func results(pod *corev1.Pod) (message string, finished bool) {
-	for _, status := range pod.Status.ContainerStatuses {
-		if ended := status.State.Terminated; ended != nil && ended.ExitCode == 0 {
-			return ended.Message, true
-		}
-	}
-	return "", false
 }
 
 func parseResults(message string, tests []Test) (map[Test]bool, error) {
@@ -142,25 +133,18 @@ func failure(pod *corev1.Pod) error {
 
 // pod meets the restricted Pod Security level, and bypasses the scheduler so as to run on a cordoned node too.
 func (s *Session) pod(role, node, script string, args ...string) *corev1.Pod {
+	security := oneshot.Unprivileged()
+	security.ReadOnlyRootFilesystem = ptr.To(true)
 	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{RoleLabel: role, "sidecar.istio.io/inject": "false"}},
+		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{RoleLabel: role}},
 		Spec: corev1.PodSpec{
-			NodeName:                      node,
-			RestartPolicy:                 corev1.RestartPolicyNever,
-			Tolerations:                   []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
-			TerminationGracePeriodSeconds: ptr.To[int64](1),
-			AutomountServiceAccountToken:  ptr.To(false),
-			EnableServiceLinks:            ptr.To(false),
-			SecurityContext: &corev1.PodSecurityContext{
-				RunAsNonRoot: ptr.To(true), RunAsUser: ptr.To[int64](nobody), RunAsGroup: ptr.To[int64](nobody),
-				SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
-			},
-			Volumes: []corev1.Volume{{Name: "tmp", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}},
+			NodeName:    node,
+			Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
+			Volumes:     []corev1.Volume{{Name: "tmp", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}},
 			Containers: []corev1.Container{{
-				Name:  "probe",
-				Image: s.options.image(),
-				// The kubelet turns $$ into $, and would expand $(NAME).
-				Command: []string{"sh", "-c", strings.ReplaceAll(script, "$", "$$"), role},
+				Name:    "probe",
+				Image:   s.options.Image.Over(DefaultImage),
+				Command: []string{"sh", "-c", oneshot.Literal(script), role},
 				Args:    args,
 				Env: []corev1.EnvVar{
 					{Name: "RESULTS", Value: corev1.TerminationMessagePathDefault}, {Name: "PATIENCE", Value: strconv.Itoa(patienceSeconds)},
@@ -171,10 +155,7 @@ func (s *Session) pod(role, node, script string, args ...string) *corev1.Pod {
 					Requests: corev1.ResourceList{corev1.ResourceCPU: resource.Quantity{}, corev1.ResourceMemory: resource.Quantity{}},
 					Limits:   corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("256Mi")},
 				},
-				SecurityContext: &corev1.SecurityContext{
-					AllowPrivilegeEscalation: ptr.To(false), ReadOnlyRootFilesystem: ptr.To(true),
-					Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
-				},
+				SecurityContext: security,
 			}},
 		},
 	}

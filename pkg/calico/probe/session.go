@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -17,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/kubestead/kubestead/pkg/kube"
+	"github.com/kubestead/kubestead/pkg/oneshot"
 )
 
 // DefaultImage has the programs that the probes call: sh, httpd, wget, nslookup and timeout.
@@ -33,16 +33,7 @@ const (
 type Options struct {
 	// Namespace must exist. For "", a Session makes one of its own.
 	Namespace string
-	// Image replaces DefaultImage. Registry replaces only its host.
-	Image, Registry string
-}
-
-func (o Options) image() string {
-	if o.Image != "" || o.Registry == "" {
-		return cmp.Or(o.Image, DefaultImage)
-	}
-	_, path, _ := strings.Cut(DefaultImage, "/")
-	return strings.TrimSuffix(o.Registry, "/") + "/" + path
+	Image     oneshot.Image
 }
 
 // Rights are what a Session needs in the given Options.Namespace.
@@ -160,7 +151,7 @@ func (e *PodError) Error() string {
 // Start names, labels and creates a pod, and returns it once done accepts it.
 // An error from done, the pod's removal or the end of ctx gives a *PodError.
 func (s *Session) Start(ctx context.Context, pod *corev1.Pod, done func(*corev1.Pod) (bool, error)) (*corev1.Pod, error) {
-	pod = pod.DeepCopy()
+	pod = oneshot.Pod(pod.ObjectMeta, pod.Spec)
 	pod.Name, pod.Namespace, pod.Labels = s.name+"-"+rand.String(8), s.Namespace, labels.Merge(pod.Labels, s.labels)
 	// A pod that came and went before the watch began would be waited for in vain.
 	if err := s.watcher.Sync(ctx); err != nil {
@@ -169,15 +160,9 @@ func (s *Session) Start(ctx context.Context, pod *corev1.Pod, done func(*corev1.
 	if err := kube.Create(ctx, s.client.CoreV1().Pods(s.Namespace).Create, pod); err != nil {
 		return nil, fmt.Errorf("cannot create a probe pod: %w", err)
 	}
-	err := s.watcher.Until(ctx, func() (bool, error) {
-		latest, found := s.pods.Get(s.Namespace, pod.Name)
-		if found {
-			pod = latest
-			return done(pod)
-		} else if pod.UID != "" {
-			return false, errors.New("something deleted it")
-		}
-		return false, nil
+	err := oneshot.Await(ctx, s.watcher, s.pods, s.Namespace, pod.Name, func(latest *corev1.Pod) (bool, error) {
+		pod = latest
+		return done(pod)
 	})
 	if err == nil {
 		return pod, nil

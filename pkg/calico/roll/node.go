@@ -7,7 +7,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubestead/kubestead/pkg/calico"
@@ -79,21 +78,16 @@ func (r *roller) deletePod(ctx context.Context, step Step) (deleted bool, err er
 	if !found || !step.awaitsDeletion(agent) {
 		return false, nil
 	}
-	if r.options.BeforeNode != nil {
-		if err := r.options.BeforeNode(ctx, step.Node); err != nil {
-			return false, err
-		}
-	}
 	r.outlastStartUp(ctx, step, agent.Pod)
 
 	r.options.Progress.Startf(step.Node, "replacing pod %s", step.Pod)
-	err = kube.RetryTransient(ctx, func() error {
-		err := r.client.CoreV1().Pods(agent.Pod.Namespace).Delete(ctx, step.Pod, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &step.old}})
+	err = kube.Delete(ctx, func(ctx context.Context, name string, options metav1.DeleteOptions) error {
+		err := r.client.CoreV1().Pods(agent.Pod.Namespace).Delete(ctx, name, options)
 		// A request that got no answer may have been carried out.
 		deleted = deleted || err == nil || kube.Transient(err) || ctx.Err() != nil
 		return err
-	})
-	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
+	}, agent.Pod)
+	if err != nil {
 		return deleted, fmt.Errorf("cannot delete pod %s: %w", step.Pod, err)
 	}
 	return deleted, nil

@@ -38,10 +38,8 @@ type Options struct {
 	DryRun bool
 
 	// Approve, if set, sees a plan that has passed the gates and has work to do, and may stop it.
-	Approve func(context.Context, *Plan) error
-	// BeforeNode, if set, runs before a node's pod is deleted. An error fails the node and leaves its pod alone.
-	BeforeNode func(ctx context.Context, node string) error
-	Progress   report.Progress
+	Approve  func(context.Context, *Plan) error
+	Progress report.Progress
 }
 
 // Rights are what Run needs.

@@ -4,16 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/rand"
-	"k8s.io/client-go/dynamic"
 
 	"github.com/kubestead/kubestead/pkg/calico"
 	"github.com/kubestead/kubestead/pkg/kube"
@@ -55,24 +50,6 @@ func (n NodeBGP) Down() []string {
 	return down
 }
 
-// request is a CalicoNodeStatus: its spec asks, and the node's calico-node answers in its status.
-type request struct {
-	metav1.TypeMeta   `json:",inline"`
-	metav1.ObjectMeta `json:"metadata"`
-	Spec              struct {
-		Node    string   `json:"node"`
-		Classes []string `json:"classes"`
-		Period  int64    `json:"updatePeriodSeconds"`
-	} `json:"spec"`
-	Status *struct {
-		LastUpdated *metav1.Time `json:"lastUpdated"`
-		BGP         struct {
-			PeersV4 []Peer `json:"peersV4"`
-			PeersV6 []Peer `json:"peersV6"`
-		} `json:"bgp"`
-	} `json:"status,omitempty"`
-}
-
 // AddBGP asks the named nodes, or else a sample, for their BGP peers. That takes a short-lived object for each node.
 func (s *Status) AddBGP(ctx context.Context, client *kube.Client, names []string) error {
 	if !s.UsesBGP() {
@@ -81,10 +58,7 @@ func (s *Status) AddBGP(ctx context.Context, client *kube.Client, names []string
 	} else if s.Datastore == calico.Etcd {
 		return errors.New("with the etcd datastore, BGP peers cannot be read through the Kubernetes API. Run `calicoctl node status` on a node")
 	}
-	nodes, err := calico.Nodes(ctx, client)
-	if err == nil {
-		nodes, err = calico.Selection{Nodes: names}.Pick(nodes)
-	}
+	nodes, err := calico.Selection{Nodes: names}.List(ctx, client)
 	if err != nil {
 		return err
 	}
@@ -98,8 +72,8 @@ func (s *Status) AddBGP(ctx context.Context, client *kube.Client, names []string
 	if err := client.Require(ctx, kube.Rights("", resource+"."+group.Group, "list", "watch", "create", "delete")); err != nil {
 		return err
 	}
-	requests := client.Dynamic.Resource(group.WithResource(resource))
-	if err := sweepRequests(ctx, requests); err != nil {
+	requests := peerRequests{client, group.WithResource(resource)}
+	if err := requests.sweep(ctx); err != nil {
 		return fmt.Errorf("cannot ask for BGP peers, which takes Calico 3.21 or later: %w", err)
 	}
 
@@ -108,7 +82,7 @@ func (s *Status) AddBGP(ctx context.Context, client *kube.Client, names []string
 	asking.SetLimit(bgpSample)
 	for i, node := range asked {
 		asking.Go(func() (err error) {
-			s.BGP[i], err = askPeers(ctx, requests, group.String(), node)
+			s.BGP[i], err = requests.ask(ctx, node)
 			return err
 		})
 	}
@@ -117,63 +91,6 @@ func (s *Status) AddBGP(ctx context.Context, client *kube.Client, names []string
 	}
 	s.Add(bgpFindings(s.BGP)...)
 	return nil
-}
-
-// sweepRequests removes what a killed run left, and spares what a live one may still be waiting on.
-func sweepRequests(ctx context.Context, requests dynamic.ResourceInterface) error {
-	left, err := kube.List(ctx, requests, kube.Query[*unstructured.Unstructured]{Labels: requestLabel})
-	for _, old := range left {
-		if time.Since(old.GetCreationTimestamp().Time) > 4*bgpPatience {
-			err = errors.Join(err, withdraw(ctx, requests, old.GetName()))
-		}
-	}
-	return err
-}
-
-func withdraw(ctx context.Context, requests dynamic.ResourceInterface, name string) error {
-	ctx, cancel := kube.CleanupContext(ctx)
-	defer cancel()
-	if err := kube.Retry(ctx, func() error { return requests.Delete(ctx, name, metav1.DeleteOptions{}) }); !apierrors.IsNotFound(err) {
-		return err
-	}
-	return nil
-}
-
-func askPeers(ctx context.Context, requests dynamic.ResourceInterface, apiVersion, node string) (answer NodeBGP, err error) {
-	answer = NodeBGP{Node: node, Peers: []Peer{}}
-	var ask request
-	ask.APIVersion, ask.Kind = apiVersion, "CalicoNodeStatus"
-	ask.Name, ask.Labels = "kubestead-"+rand.String(10), map[string]string{requestLabel: "peers"}
-	// With a period of 0, calico-node reports once.
-	ask.Spec.Node, ask.Spec.Classes = node, []string{"BGP"}
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&ask)
-	if err != nil {
-		return answer, err
-	}
-	defer func() { err = errors.Join(err, withdraw(ctx, requests, ask.Name)) }()
-	if err := kube.Retry(ctx, func() error {
-		_, err := requests.Create(ctx, &unstructured.Unstructured{Object: fields}, metav1.CreateOptions{})
-		return err
-	}); err != nil && !apierrors.IsAlreadyExists(err) {
-		return answer, err
-	}
-
-	waiting, cancel := context.WithTimeout(ctx, bgpPatience)
-	defer cancel()
-	var reply request
-	_, err = kube.Await(waiting, requests, ask.Name, func(object *unstructured.Unstructured) (bool, error) {
-		if object == nil {
-			return false, nil
-		}
-		err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &reply)
-		return reply.Status != nil && !reply.Status.LastUpdated.IsZero(), err
-	})
-	if err == nil {
-		answer.Answered, answer.Peers = true, append(answer.Peers, slices.Concat(reply.Status.BGP.PeersV4, reply.Status.BGP.PeersV6)...)
-	} else if waiting.Err() != nil && ctx.Err() == nil {
-		return answer, nil
-	}
-	return answer, err
 }
 
 func bgpFindings(nodes []NodeBGP) report.Findings {

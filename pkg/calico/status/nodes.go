@@ -61,7 +61,7 @@ func (o *observation) tokenFindings() report.Findings {
 		if !strings.Contains(event.Message, "ClusterInformation") || !strings.Contains(strings.ToLower(event.Message), "unauthorized") {
 			continue
 		}
-		node, when := cmp.Or(event.Source.Host, event.ReportingInstance), cmp.Or(event.LastTimestamp.Time, event.EventTime.Time)
+		node, when := cmp.Or(event.Source.Host, event.ReportingInstance), kube.EventTime(event)
 		if when.After(lastRefusal[node]) {
 			lastRefusal[node] = when
 		}

@@ -109,7 +109,7 @@ func (o *observation) status() *Status {
 
 func workloadOf(deployment *appsv1.Deployment) Workload {
 	return Workload{
-		Kind: "Deployment", Name: deployment.Name, Version: calico.ImageTag(deployment.Spec.Template.Spec.Containers[0].Image),
+		Kind: "Deployment", Name: deployment.Name, Version: kube.ParseImage(deployment.Spec.Template.Spec.Containers[0].Image).Tag,
 		Desired: int(ptr.Deref(deployment.Spec.Replicas, 1)), Ready: int(deployment.Status.ReadyReplicas), Updated: int(deployment.Status.UpdatedReplicas),
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	appsv1 "k8s.io/api/apps/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/kubestead/kubestead/pkg/calico"
 	"github.com/kubestead/kubestead/pkg/kube"
@@ -50,14 +49,11 @@ func awaitSettled(ctx context.Context, client *kube.Client, install *calico.Inst
 
 	// The nodes are gone through only once the controllers' own counts look right.
 	firstPending := func(daemonSet *appsv1.DaemonSet) string {
-		counts := daemonSet.Status
-		rolling := daemonSet.Spec.UpdateStrategy.Type != appsv1.OnDeleteDaemonSetStrategyType && counts.UpdatedNumberScheduled < counts.DesiredNumberScheduled
-		if counts.ObservedGeneration < daemonSet.Generation || counts.NumberReady < counts.DesiredNumberScheduled || rolling {
+		if !kube.DaemonSetRollout(daemonSet).Done {
 			return "the pods of DaemonSet " + daemonSet.Name
 		}
 		for _, deployment := range deployments.List() {
-			counts, wanted := deployment.Status, ptr.Deref(deployment.Spec.Replicas, 1)
-			if counts.ObservedGeneration < deployment.Generation || min(counts.ReadyReplicas, counts.UpdatedReplicas) < wanted || counts.Replicas > wanted {
+			if !kube.DeploymentRollout(deployment).Done {
 				return "the pods of Deployment " + deployment.Name
 			}
 		}

@@ -77,10 +77,7 @@ type Plan struct {
 func NewPlan(ctx context.Context, client *kube.Client, request Request) (*Plan, error) {
 	p := &Plan{request: request, client: client, watcher: kube.NewWatcher(ctx)}
 	p.Restarted, p.Held, p.Findings = []string{}, []HeldNode{}, report.Findings{}
-	err := p.observe(ctx)
-	if kube.LacksRights(err) {
-		err = cmp.Or(client.Require(ctx, p.rights(), release.Rights(request.Namespace)), err)
-	}
+	err := client.ExplainRefusal(ctx, p.observe(ctx), p.rights(), release.Rights(request.Namespace))
 	for _, step := range []func(context.Context) error{p.compose, p.planRelease, p.planPreflight, p.planRestarts} {
 		if err == nil {
 			err = step(ctx)

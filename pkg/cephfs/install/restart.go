@@ -55,17 +55,7 @@ func (p *Plan) planRestarts(ctx context.Context) error {
 }
 
 func (p *Plan) outdatedNodes(ctx context.Context) ([]driver.Node, error) {
-	caughtUp := func(set *appsv1.DaemonSet) (bool, error) {
-		if set == nil {
-			return false, errors.New("DaemonSet " + p.daemonSet.Name + " has been deleted")
-		}
-		return set.Status.ObservedGeneration >= set.Generation, nil
-	}
-	set, err := kube.Await(ctx, p.client.AppsV1().DaemonSets(p.Namespace), p.daemonSet.Name, caughtUp)
-	if err != nil {
-		return nil, err
-	}
-	revision, err := p.client.CurrentRevision(ctx, set)
+	revision, err := p.client.AwaitRevision(ctx, p.Namespace, p.daemonSet.Name)
 	return slices.DeleteFunc(p.nodes.List(p.desired.config.DriverName), func(node driver.Node) bool {
 		return kube.PodRevision(node.Plugin) == revision
 	}), err

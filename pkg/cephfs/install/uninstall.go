@@ -94,7 +94,7 @@ func (r *Removal) observe(ctx context.Context) error {
 	}
 	if len(r.Volumes) > 0 && !r.force {
 		return fmt.Errorf("the driver still has %s: %s. Without it they cannot be mounted, unmounted or deleted; --force uninstalls anyway, and keeps them and their Secrets",
-			report.Count(len(r.Volumes), "volume"), report.Some(r.Volumes, namesShown))
+			report.Count(len(r.Volumes), "volume"), report.Few(r.Volumes))
 	}
 	r.secrets = slices.DeleteFunc(secrets, func(secret *corev1.Secret) bool {
 		keep := needed[corev1.SecretReference{Namespace: secret.Namespace, Name: secret.Name}]

@@ -17,6 +17,7 @@ import (
 
 	"github.com/kubestead/kubestead/pkg/cephfs/workload"
 	"github.com/kubestead/kubestead/pkg/kube"
+	"github.com/kubestead/kubestead/pkg/report"
 )
 
 // accountName is what kubespray and the provisioner's own manifests call its account, roles and bindings.
@@ -34,7 +35,7 @@ type Part struct {
 	uid     types.UID
 }
 
-func (p Part) String() string { return p.Kind + " " + strings.TrimPrefix(p.Namespace+"/"+p.Name, "/") }
+func (p Part) String() string { return report.Title(p.Kind, p.Namespace, p.Name) }
 
 func (p Part) resource() schema.GroupVersionResource {
 	return p.version.WithResource(strings.ToLower(p.Kind) + "s")
@@ -84,10 +85,7 @@ func (p Part) Rights() []kube.Right {
 
 // Remove deletes the object.
 func (p Part) Remove(ctx context.Context, client *kube.Client) error {
-	err := kube.Delete(ctx, func(ctx context.Context, name string, options metav1.DeleteOptions) error {
-		return client.Metadata.Resource(p.resource()).Namespace(p.Namespace).Delete(ctx, name, options)
-	}, &metav1.ObjectMeta{Name: p.Name, UID: p.uid})
-	if err != nil {
+	if err := client.Remove(ctx, p.resource(), &metav1.ObjectMeta{Namespace: p.Namespace, Name: p.Name, UID: p.uid}); err != nil {
 		return fmt.Errorf("cannot delete %s: %w", p, err)
 	}
 	return nil

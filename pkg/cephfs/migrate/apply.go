@@ -41,13 +41,13 @@ func (p *Plan) Apply(ctx context.Context) error {
 			secrets[move.secret.Name] = move.secret
 		}
 	}
-	if err := each(slices.Collect(maps.Values(secrets)), kube.Concurrency, func(secret *corev1.Secret) error { return p.storeSecret(ctx, secret) }); err != nil {
+	if err := kube.Each(ctx, slices.Collect(maps.Values(secrets)), p.storeSecret); err != nil {
 		return err
 	}
 	if err := p.prove(ctx); err != nil {
 		return err
 	}
-	_ = each(sharingOwners(p.With(Planned)), kube.Concurrency, func(moves []*Move) error {
+	_ = kube.Each(ctx, sharingOwners(p.With(Planned)), func(ctx context.Context, moves []*Move) error {
 		p.moveTogether(ctx, moves)
 		return nil
 	})
@@ -60,7 +60,7 @@ func (p *Plan) Apply(ctx context.Context) error {
 
 // onEach runs a step for those of the moves that have not failed. Its limit keeps one stuck claim from holding workloads down.
 func (p *Plan) onEach(ctx context.Context, moves []*Move, limit int, step func(context.Context, *Move) error) {
-	_ = each(moves, limit, func(move *Move) error {
+	_ = kube.EachUpTo(ctx, limit, moves, func(ctx context.Context, move *Move) error {
 		if move.Status == Planned && ctx.Err() == nil {
 			ctx, cancel := context.WithTimeoutCause(ctx, p.options.ClaimTimeout, fmt.Errorf("timed out after %s (--claim-timeout)", p.options.ClaimTimeout))
 			defer cancel()
@@ -140,7 +140,7 @@ func ownersOf(moves []*Move) []workload.Scale {
 func (p *Plan) moveTogether(ctx context.Context, moves []*Move) {
 	p.onEach(ctx, moves, kube.Concurrency, p.begin)
 	leaving := slices.DeleteFunc(slices.Clone(moves), func(move *Move) bool { return move.Status != Planned || !move.leaves() })
-	err := each(ownersOf(leaving), kube.Concurrency, func(scale workload.Scale) error {
+	err := kube.Each(ctx, ownersOf(leaving), func(ctx context.Context, scale workload.Scale) error {
 		p.Progress.Startf(scale.String(), "scaling from %d to 0", scale.Replicas)
 		return scale.Down(ctx, p.client)
 	})
@@ -165,7 +165,7 @@ func (p *Plan) scaleBack(ctx context.Context, moves []*Move) error {
 		ctx, cancel = kube.CleanupContext(ctx)
 		defer cancel()
 	}
-	return each(ownersOf(moves), kube.Concurrency, func(scale workload.Scale) error {
+	return kube.Each(ctx, ownersOf(moves), func(ctx context.Context, scale workload.Scale) error {
 		if err := kube.OutlastRefusal(ctx, func() error { return scale.Restore(ctx, p.client) }); err != nil {
 			p.Progress.Failf(scale.String(), "it may still be scaled to 0; the same command scales it back")
 			return err

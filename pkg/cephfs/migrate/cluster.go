@@ -4,24 +4,20 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/tools/cache"
 
 	"github.com/kubestead/kubestead/pkg/cephfs/driver"
 	"github.com/kubestead/kubestead/pkg/cephfs/probe"
 	"github.com/kubestead/kubestead/pkg/cephfs/workload"
 	"github.com/kubestead/kubestead/pkg/kube"
+	"github.com/kubestead/kubestead/pkg/oneshot"
 	"github.com/kubestead/kubestead/pkg/report"
 )
-
-// namesShown bounds a list of names in a message.
-const namesShown = 5
 
 // Common are the options of both a migration and an import.
 type Common struct {
@@ -33,7 +29,7 @@ type Common struct {
 	SkipProof bool
 	// AllowOwnershipChange consents to what an fsGroup does to existing files.
 	AllowOwnershipChange bool
-	Image                probe.Image
+	Image                oneshot.Image
 	Progress             report.Progress
 }
 
@@ -124,31 +120,6 @@ func (c *cluster) endangering(directory string) (volumes []*corev1.PersistentVol
 	return append(volumes, c.deletable["/"]...)
 }
 
-// guardOwnership fails if the kubelet would change the group and mode of a claim's files, which the in-tree type never did.
-func (c *cluster) guardOwnership(claim cache.ObjectName, readOnly bool) error {
-	if c.AllowOwnershipChange || readOnly || !c.driver.AppliesFSGroup {
-		return nil
-	}
-	candidates := slices.Clone(c.withFSGroup[claim.Namespace])
-	// Admission can give a pod an fsGroup that its template lacks.
-	for _, pod := range c.Users(claim) {
-		owner := *c.workloads.OwnerOf(pod)
-		owner.Pod = pod.Spec
-		candidates = append(candidates, &owner)
-	}
-	var setters []string
-	for _, candidate := range candidates {
-		if group := candidate.Pod.SecurityContext.FSGroup; group != nil && candidate.Writes(claim.Name) {
-			setters = append(setters, fmt.Sprintf("%s sets fsGroup %d", candidate, *group))
-		}
-	}
-	if slices.Sort(setters); len(setters) == 0 {
-		return nil
-	}
-	return fmt.Errorf("%s, so the next mount would change the group and mode of every file. Remove the fsGroup, run `kubectl cephfs upgrade --set fsGroupPolicy=None`, or consent with --allow-ownership-change",
-		report.Some(slices.Compact(setters), namesShown))
-}
-
 func describePods(pods []*corev1.Pod) []string {
 	names := make([]string, len(pods))
 	for i, pod := range pods {
@@ -160,15 +131,5 @@ func describePods(pods []*corev1.Pod) []string {
 }
 
 func inUse(pods []*corev1.Pod) string {
-	return "in use by " + strings.TrimPrefix(report.Count(len(pods), "pod"), "1 ") + " " + report.Some(describePods(pods), namesShown)
-}
-
-// each works on items concurrently, and returns the first error once all are done.
-func each[T any](items []T, limit int, work func(T) error) error {
-	var group errgroup.Group
-	group.SetLimit(limit)
-	for _, item := range items {
-		group.Go(func() error { return work(item) })
-	}
-	return group.Wait()
+	return "in use by " + strings.TrimPrefix(report.Count(len(pods), "pod"), "1 ") + " " + report.Few(describePods(pods))
 }

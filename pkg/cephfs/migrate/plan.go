@@ -134,7 +134,7 @@ func (p *Plan) plan(ctx context.Context) (err error) {
 	if err := p.client.Require(ctx, rights); err != nil {
 		return err
 	}
-	_ = each(p.With(Planned), kube.Concurrency, func(move *Move) error {
+	_ = kube.Each(ctx, p.With(Planned), func(ctx context.Context, move *Move) error {
 		move.skipOn(p.prepare(ctx, move))
 		return nil
 	})
@@ -200,7 +200,7 @@ func (p *Plan) addFindings() {
 	}
 	if len(pinned) > 0 {
 		p.Findings = append(p.Findings, report.Finding{
-			Severity: report.Info, Code: "volume-name-pinned", Message: "these claims were made with a volumeName: " + report.Some(pinned, namesShown),
+			Severity: report.Info, Code: "volume-name-pinned", Message: "these claims were made with a volumeName: " + report.Few(pinned),
 			Fix: "if a manifest of yours sets it, put the new volume's name there, or applying it again will fail",
 		})
 	}

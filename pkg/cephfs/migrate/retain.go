@@ -15,7 +15,7 @@ const policyAnnotation = "kubestead.io/previous-reclaim-policy"
 
 // retain is the first write: with any other policy, losing the claim makes the provisioner purge the directory.
 func (c *cluster) retain(ctx context.Context, volumes []*corev1.PersistentVolume) error {
-	return each(volumes, kube.Concurrency, func(volume *corev1.PersistentVolume) error {
+	return kube.Each(ctx, volumes, func(ctx context.Context, volume *corev1.PersistentVolume) error {
 		stored, err := kube.Patch(ctx, c.client.CoreV1().PersistentVolumes().Patch, volume.Name, kube.Fields{
 			"metadata": kube.Fields{"annotations": kube.Fields{policyAnnotation: volume.Spec.PersistentVolumeReclaimPolicy}},
 			"spec":     kube.Fields{"persistentVolumeReclaimPolicy": corev1.PersistentVolumeReclaimRetain},

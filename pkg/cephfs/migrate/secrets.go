@@ -48,7 +48,7 @@ func (c *cluster) removeUnusedSecrets(ctx context.Context, names []string) error
 	if err != nil {
 		return err
 	}
-	return each(c.unusedSecrets(names, volumes), kube.Concurrency, func(name string) error {
+	return kube.Each(ctx, c.unusedSecrets(names, volumes), func(ctx context.Context, name string) error {
 		return kube.Delete(ctx, c.client.CoreV1().Secrets(c.Namespace).Delete, &metav1.ObjectMeta{Name: name})
 	})
 }

@@ -2,6 +2,7 @@
 package preflight
 
 import (
+	"cmp"
 	"context"
 	_ "embed" // The script.
 	"encoding/json"
@@ -11,16 +12,14 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/kubestead/kubestead/pkg/cephfs/ceph"
 	"github.com/kubestead/kubestead/pkg/cephfs/driver"
 	"github.com/kubestead/kubestead/pkg/cephfs/probe"
 	"github.com/kubestead/kubestead/pkg/kube"
+	"github.com/kubestead/kubestead/pkg/oneshot"
 	"github.com/kubestead/kubestead/pkg/report"
 )
-
-const nobody = 65534
 
 // Script is the Python program that does the trying. It takes a Target as JSON in TARGET, the user in CEPH_USER and
 // CEPH_KEY, and writes a Report to the file that REPORT names.
@@ -122,20 +121,13 @@ func podFor(target Target, secret string, options Options) (corev1.PodSpec, erro
 	}
 	controller := options.Controller
 	container := corev1.Container{
-		Name: "preflight", Image: controller.Containers[0].Image, ImagePullPolicy: controller.Containers[0].ImagePullPolicy,
-		Command: []string{"python3", "-c", probe.Literal(Script)},
+		Name: "preflight", Image: cmp.Or(options.Image, controller.Containers[0].Image), ImagePullPolicy: controller.Containers[0].ImagePullPolicy,
+		Command: []string{"python3", "-c", oneshot.Literal(Script)},
 		Env: []corev1.EnvVar{
-			{Name: "TARGET", Value: probe.Literal(string(encoded))}, {Name: "REPORT", Value: corev1.TerminationMessagePathDefault},
+			{Name: "TARGET", Value: oneshot.Literal(string(encoded))}, {Name: "REPORT", Value: corev1.TerminationMessagePathDefault},
 			fromSecret("CEPH_USER", driver.IDField), fromSecret("CEPH_KEY", driver.KeyField),
 		},
-		SecurityContext: &corev1.SecurityContext{
-			RunAsUser: ptr.To[int64](nobody), RunAsNonRoot: ptr.To(true), AllowPrivilegeEscalation: ptr.To(false),
-			Capabilities:   &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
-			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
-		},
-	}
-	if options.Image != "" {
-		container.Image = options.Image
+		SecurityContext: oneshot.Unprivileged(),
 	}
 	return corev1.PodSpec{
 		Containers: []corev1.Container{container}, HostNetwork: controller.HostNetwork, DNSPolicy: controller.DNSPolicy,

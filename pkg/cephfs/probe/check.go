@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubestead/kubestead/pkg/cephfs/driver"
 	"github.com/kubestead/kubestead/pkg/kube"
+	"github.com/kubestead/kubestead/pkg/oneshot"
 	"github.com/kubestead/kubestead/pkg/report"
 )
 
@@ -20,7 +21,7 @@ type CheckOptions struct {
 	Namespace string
 	// Class is "" for every class of the driver.
 	Class    string
-	Image    Image
+	Image    oneshot.Image
 	Progress report.Progress
 }
 

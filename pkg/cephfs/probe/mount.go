@@ -1,14 +1,12 @@
 package probe
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,6 +14,7 @@ import (
 
 	"github.com/kubestead/kubestead/pkg/cephfs/driver"
 	"github.com/kubestead/kubestead/pkg/kube"
+	"github.com/kubestead/kubestead/pkg/oneshot"
 )
 
 // A user without the osd cap can mount and list, so each script moves a file's content.
@@ -28,12 +27,6 @@ const (
 	readBackScript = `found=$(cat "/data/.$1") && { [ "$found" = "$1" ] || { echo "read back other content than was written"; exit 1; }; }`
 )
 
-// Image overrides the install's image for pods that need only a shell.
-type Image struct {
-	// Name replaces the image, and Registry only its host.
-	Name, Registry string
-}
-
 // Mounter runs shell scripts on the driver's volumes.
 type Mounter struct {
 	driver *driver.Driver
@@ -43,11 +36,8 @@ type Mounter struct {
 }
 
 // NewMounter fails if no node can mount a volume.
-func NewMounter(installed *driver.Driver, nodes *driver.Nodes, image Image) (*Mounter, error) {
-	m := &Mounter{driver: installed, image: cmp.Or(image.Name, installed.CheckImage())}
-	if _, path, _ := strings.Cut(m.image, "/"); image.Name == "" && image.Registry != "" {
-		m.image = strings.TrimSuffix(image.Registry, "/") + "/" + path
-	}
+func NewMounter(installed *driver.Driver, nodes *driver.Nodes, image oneshot.Image) (*Mounter, error) {
+	m := &Mounter{driver: installed, image: image.Over(installed.CheckImage())}
 	for _, node := range nodes.List(installed.Name) {
 		if node.CanMount() && !node.Spec.Unschedulable {
 			m.Nodes = append(m.Nodes, node.Name)
@@ -127,7 +117,7 @@ func (m *Mounter) run(ctx context.Context, s *Session, title, node, claim, scrip
 		}}},
 		Containers: []corev1.Container{{
 			Name: "probe", Image: m.image, ImagePullPolicy: plugin.Containers[0].ImagePullPolicy,
-			Command:         []string{"sh", "-c", Literal(script), "sh", claim},
+			Command:         []string{"sh", "-c", oneshot.Literal(script), "sh", claim},
 			VolumeMounts:    []corev1.VolumeMount{{Name: "data", MountPath: "/data", ReadOnly: readOnly}},
 			SecurityContext: &corev1.SecurityContext{RunAsUser: ptr.To[int64](0), AllowPrivilegeEscalation: ptr.To(false)},
 		}},

@@ -14,6 +14,7 @@ import (
 
 	"github.com/kubestead/kubestead/pkg/cephfs/driver"
 	"github.com/kubestead/kubestead/pkg/kube"
+	"github.com/kubestead/kubestead/pkg/oneshot"
 )
 
 // Label marks every object of a Session with its purpose.
@@ -96,16 +97,9 @@ func (f *Failure) Error() string {
 // await waits until done accepts an object. It gives up on a lasting warning at once, and after a while on
 // any other about provisioning, scheduling or mounting. Anything else, such as a slow pull, has until ctx ends.
 func await[T kube.Object](ctx context.Context, s *Session, view *kube.View[T], name, title string, done func(T) (bool, error)) error {
-	var seen bool
 	var warned time.Time
 	var last driver.Cause
-	err := s.watcher.Until(ctx, func() (bool, error) {
-		object, found := view.Get(s.namespace, name)
-		if !found && seen {
-			return false, fmt.Errorf("%s: something deleted it", title)
-		} else if seen = found; !found {
-			return false, nil
-		}
+	err := oneshot.Await(ctx, s.watcher, view, s.namespace, name, func(object T) (bool, error) {
 		if finished, err := done(object); finished || err != nil {
 			return true, err
 		}
@@ -120,7 +114,9 @@ func await[T kube.Object](ctx context.Context, s *Session, view *kube.View[T], n
 		}
 		return false, nil
 	})
-	if err != nil && ctx.Err() != nil {
+	if errors.Is(err, oneshot.ErrDeleted) {
+		return fmt.Errorf("%s: %w", title, err)
+	} else if err != nil && ctx.Err() != nil {
 		if last.Text == "" {
 			last.Text = "it was still waiting, without any warning"
 		}

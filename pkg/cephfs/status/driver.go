@@ -11,10 +11,7 @@ import (
 	"github.com/kubestead/kubestead/pkg/report"
 )
 
-const (
-	namesShown = 5
-	repairFix  = "`kubectl cephfs upgrade` restores it"
-)
+const repairFix = "`kubectl cephfs upgrade` restores it"
 
 // troubleOf explains a pod of the driver that is not ready.
 func (o *observer) troubleOf(pod *corev1.Pod) driver.Cause {
@@ -63,7 +60,7 @@ func (o *observer) addNodes(s *Status) {
 		}
 	}
 	if len(outdated) > 0 {
-		s.add(report.Warning, "plugins-outdated", "", "the node plugin is outdated on "+report.Some(outdated, namesShown), "move pods with fuse mounts off those nodes, then run `kubectl cephfs upgrade`")
+		s.add(report.Warning, "plugins-outdated", "", "the node plugin is outdated on "+report.Few(outdated), "move pods with fuse mounts off those nodes, then run `kubectl cephfs upgrade`")
 	}
 	for _, set := range o.daemonSets.List() {
 		if wanted := min(int(set.Status.DesiredNumberScheduled), o.nodes.All.Len()); len(s.Nodes) < wanted || len(s.Nodes) == 0 {

@@ -93,7 +93,7 @@ func (o *observer) addVolumes(s *Status) {
 		s.Legacy = append(s.Legacy, row)
 	}
 	if len(claims) > 0 {
-		s.add(report.Warning, "legacy-volumes", "", fmt.Sprintf("%s on in-tree cephfs volumes, which %s: %s", report.Count(len(claims), "claim"), o.inTreeFate(), report.Some(claims, namesShown)),
+		s.add(report.Warning, "legacy-volumes", "", fmt.Sprintf("%s on in-tree cephfs volumes, which %s: %s", report.Count(len(claims), "claim"), o.inTreeFate(), report.Few(claims)),
 			"run `kubectl cephfs migrate --all --dry-run`")
 	}
 	s.Findings = append(s.Findings, legacy.Inline(o.workloads.Sources(o.storage.Pods.List()))...)

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubestead/kubestead/pkg/kube"
+	"github.com/kubestead/kubestead/pkg/report"
 )
 
 var scalable = map[string]schema.GroupVersionResource{
@@ -33,7 +34,7 @@ type Scale struct {
 	DeletesClaims bool `json:"deletesClaims,omitempty"`
 }
 
-func (s Scale) String() string { return s.Kind + " " + s.Namespace + "/" + s.Name }
+func (s Scale) String() string { return report.Title(s.Kind, s.Namespace, s.Name) }
 
 // Scale returns the workload's present scale, or why scaling it down would not stop its pods.
 func (w *Workload) Scale() (Scale, error) {

@@ -20,6 +20,7 @@ import (
 
 	"github.com/kubestead/kubestead/pkg/cephfs/driver"
 	"github.com/kubestead/kubestead/pkg/kube"
+	"github.com/kubestead/kubestead/pkg/report"
 )
 
 // Workload is anything with a pod template, or a pod itself.
@@ -40,7 +41,7 @@ type Workload struct {
 	deletesClaims bool
 }
 
-func (w *Workload) String() string { return w.Kind + " " + w.Namespace + "/" + w.Name }
+func (w *Workload) String() string { return report.Title(w.Kind, w.Namespace, w.Name) }
 
 func newWorkload(kind string, object metav1.Object, pod corev1.PodSpec, replicas *int32) *Workload {
 	w := &Workload{

@@ -15,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubestead/kubestead/pkg/calico"
-	"github.com/kubestead/kubestead/pkg/calico/crds"
 	"github.com/kubestead/kubestead/pkg/calico/roll"
 	"github.com/kubestead/kubestead/pkg/kube"
 	"github.com/kubestead/kubestead/test/blackbox"
@@ -42,7 +41,7 @@ var crdsApplied sync.Once
 func setUp(t *testing.T, fixture string, nodes ...*corev1.Node) *cluster {
 	t.Helper()
 	c := &cluster{Lab: lab.Get(t, nodes...), t: t}
-	crdsApplied.Do(func() { require.NoError(t, crds.Ensure(t.Context(), c.Client)) })
+	crdsApplied.Do(func() { fixtures.ApplyCRDs(t, c.Client) })
 	c.Apply(t, fixtures.Read(t, fixture))
 	c.proxy = proxy.New(t, c.Kubeconfig)
 	c.user = c.proxy.User(t)

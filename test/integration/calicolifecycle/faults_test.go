@@ -58,25 +58,6 @@ func (s *site) start(args ...string) func() *blackbox.Process {
 	return func() *blackbox.Process { return s.user.Start(plugin, append(args, "--timeout=90s")...) }
 }
 
-// killAfterEachWrite requires that a command which is killed and run again ends as one that ran through.
-func (s *site) killAfterEachWrite(setUp, check func(), args ...string) {
-	s.t.Helper()
-	setUp()
-	s.run(args...).OK()
-	want := s.state()
-	for n := 1; ; n++ {
-		setUp()
-		last, killed := s.proxy.KillAfterWrite(n, s.start(args...))
-		if !killed {
-			require.Greater(s.t, n, 10)
-			return
-		}
-		s.run(args...).OK()
-		require.Equal(s.t, want, s.state(), "killed after write %d, %s", n, last)
-		check()
-	}
-}
-
 func (s *site) reset() {
 	require.NoError(s.t, s.Reset(s.t.Context()))
 	require.NoError(s.t, s.AddNodes(s.t.Context(), lab.Nodes(2)...))
@@ -113,13 +94,22 @@ func TestInstallSurvivesAKillAmongTheCRDs(t *testing.T) {
 
 func TestAdoptSurvivesAKillAfterEachWrite(t *testing.T) {
 	s := newSite(t, 0)
-	var before any
-	s.killAfterEachWrite(func() {
+	setUp := func() {
 		s.reset()
 		s.Apply(t, fixtures.Read(t, "manifest"))
 		s.awaitRest()
-		before = s.uids()
-	}, func() { require.Equal(t, before, s.uids()) }, "adopt")
+	}
+	setUp()
+	s.run("adopt").OK()
+	want := s.state()
+	proxy.KillAfterEachWrite(t, 10, func(int) proxy.Round {
+		setUp()
+		before := s.uids()
+		return proxy.Round{Proxy: s.proxy, Start: s.start("adopt"), Check: func() {
+			require.Equal(t, want, s.state())
+			require.Equal(t, before, s.uids())
+		}}
+	})
 }
 
 func TestUpgradeSurvivesAKillAfterEachWrite(t *testing.T) {

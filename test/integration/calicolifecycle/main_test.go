@@ -15,10 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubestead/kubestead/pkg/calico"
-	"github.com/kubestead/kubestead/pkg/calico/crds"
 	"github.com/kubestead/kubestead/pkg/kube"
 	"github.com/kubestead/kubestead/pkg/release"
 	"github.com/kubestead/kubestead/test/blackbox"
+	fixtures "github.com/kubestead/kubestead/test/fixtures/calico"
 	"github.com/kubestead/kubestead/test/lab"
 	"github.com/kubestead/kubestead/test/lab/proxy"
 )
@@ -41,7 +41,7 @@ type site struct {
 func newSite(t *testing.T, nodes int) *site {
 	t.Helper()
 	s := &site{Lab: lab.Get(t, lab.Nodes(nodes)...), t: t}
-	require.NoError(t, crds.Ensure(t.Context(), s.Client))
+	fixtures.ApplyCRDs(t, s.Client)
 	s.proxy = proxy.New(t, s.Kubeconfig)
 	s.user = s.proxy.User(t)
 	return s

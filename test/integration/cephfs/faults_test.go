@@ -19,22 +19,13 @@ import (
 	"github.com/kubestead/kubestead/test/lab/proxy"
 )
 
-// killAfterEachWrite kills a command after its first write and runs it again, then after its second, and so on.
-// Each round gets its arguments and the check of its end state from setUp.
+// killAfterEachWrite takes each round's arguments and the check of its end state from setUp.
 func (s *site) killAfterEachWrite(atLeast int, setUp func(round int) (args []string, check func())) {
 	s.t.Helper()
-	for round := 1; ; round++ {
+	proxy.KillAfterEachWrite(s.t, atLeast, func(round int) proxy.Round {
 		args, check := setUp(round)
-		last, killed := s.proxy.KillAfterWrite(round, func() *blackbox.Process { return s.start(args...) })
-		if killed {
-			s.t.Logf("%s was killed after %s", args[0], last)
-			s.run(args...).OK()
-		}
-		if check(); !killed {
-			require.Greater(s.t, round, atLeast)
-			return
-		}
-	}
+		return proxy.Round{Proxy: s.proxy, Start: func() *blackbox.Process { return s.start(args...) }, Check: check}
+	})
 }
 
 // busyClaim is a claim on an in-tree volume, in use by a Deployment of the same name.

@@ -22,22 +22,18 @@ func TestKilledAfterEachWrite(t *testing.T) {
 		"uninstall": {[]string{"--set", "extra=true"}, []string{"uninstall"}, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
-			for n := 1; ; n++ {
+			proxy.KillAfterEachWrite(t, 5, func(int) proxy.Round {
 				s := newSite(t)
 				if run.before != nil {
 					s.install(run.before...).OK()
 				}
 				start := func() *blackbox.Process { return s.user.Start(sample, run.args...) }
-				last, killed := s.proxy.KillAfterWrite(n, start)
-				if !killed {
-					require.Greater(t, n, 5)
-					break
-				}
-				start().Wait().OK()
-				require.Equal(t, run.history, s.history(), "killed after %s", last)
-				require.False(t, s.hasConfigMap("extra"), "killed after %s", last)
-				start().Wait().OK("Nothing to do")
-			}
+				return proxy.Round{Proxy: s.proxy, Start: start, Check: func() {
+					require.Equal(t, run.history, s.history())
+					require.False(t, s.hasConfigMap("extra"))
+					start().Wait().OK("Nothing to do")
+				}}
+			})
 		})
 	}
 }

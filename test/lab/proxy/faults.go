@@ -69,7 +69,7 @@ func Flaky(seed uint64) func(Request) Fault {
 		if request.Write {
 			faults = append(faults, Fault{Status: http.StatusInternalServerError, Stored: true})
 		}
-		if request.Method == http.MethodPut || request.Method == http.MethodPatch {
+		if request.Method != http.MethodGet && request.Method != http.MethodPost {
 			faults = append(faults, Fault{Status: http.StatusConflict})
 		}
 		return faults[random.IntN(len(faults))]

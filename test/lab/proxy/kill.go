@@ -5,6 +5,9 @@ import (
 	"net/http/httptest"
 	"strings"
 	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/kubestead/kubestead/test/blackbox"
 )
@@ -39,16 +42,7 @@ func (t *trap) serve(p *Proxy, seen Request, response http.ResponseWriter, reque
 }
 
 // KillAfterWrite starts a program, and kills it once the server has stored its nth write, from 1 up, and no later one.
-// If the program makes fewer writes it must succeed, and killed is false. To cover every write:
-//
-//	for n := 1; ; n++ {
-//		setUp()
-//		if _, killed := proxy.KillAfterWrite(n, start); !killed {
-//			break
-//		}
-//		start().Wait().OK()
-//		checkEndState()
-//	}
+// If the program makes fewer writes it must succeed, and killed is false.
 func (p *Proxy) KillAfterWrite(n int, start func() *blackbox.Process) (last Request, killed bool) {
 	p.t.Helper()
 	set := &trap{left: n, sprung: make(chan struct{})}
@@ -66,5 +60,31 @@ func (p *Proxy) KillAfterWrite(n int, start func() *blackbox.Process) (last Requ
 	case result := <-ended:
 		result.OK()
 		return Request{}, false
+	}
+}
+
+// Round is one run for KillAfterEachWrite.
+type Round struct {
+	Proxy *Proxy
+	Start func() *blackbox.Process
+	// Check looks at the end state.
+	Check func()
+}
+
+// KillAfterEachWrite kills a program after its first write and runs it again, then after its second, and so on until
+// it runs through, which must take at least so many writes.
+func KillAfterEachWrite(t testing.TB, atLeast int, setUp func(n int) Round) {
+	t.Helper()
+	for n := 1; ; n++ {
+		round := setUp(n)
+		last, killed := round.Proxy.KillAfterWrite(n, round.Start)
+		if killed {
+			t.Logf("killed after write %d, %s", n, last)
+			round.Start().Wait().OK()
+		}
+		if round.Check(); !killed {
+			require.Greater(t, n, atLeast)
+			return
+		}
 	}
 }
