@@ -32,6 +32,7 @@ func NewClient(config *rest.Config, contextName string) (*Client, error) {
 	}
 	// Deprecation and Pod Security warnings repeat for every request and tell the user nothing to act on.
 	config.WarningHandlerWithContext = rest.NoWarnings{}
+	config.Wrap(outlastRestart)
 	config.Wrap(retryReads)
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {

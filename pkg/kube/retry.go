@@ -6,7 +6,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -62,47 +61,6 @@ func retryOn(ctx context.Context, retriable func(error) bool, attempt func() err
 // CleanupContext gives a few seconds for tidying up, even after a timeout or Ctrl-C.
 func CleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
-}
-
-// readRetrier repeats GET requests that meet a server error or a lost connection.
-type readRetrier struct {
-	next http.RoundTripper
-	// reached stays false for a server that never answered, so that a wrong address fails at once.
-	reached atomic.Bool
-}
-
-func retryReads(next http.RoundTripper) http.RoundTripper { return &readRetrier{next: next} }
-
-func (r *readRetrier) WrappedRoundTripper() http.RoundTripper { return r.next }
-
-func (r *readRetrier) RoundTrip(request *http.Request) (*http.Response, error) {
-	backoff := patience
-	for {
-		response, err := r.next.RoundTrip(request)
-		if err == nil {
-			r.reached.Store(true)
-		}
-		if request.Method != http.MethodGet || backoff.Steps <= 1 || !r.worthRepeating(response, err, patience.Steps-backoff.Steps) {
-			return response, err
-		}
-		if err == nil {
-			_ = response.Body.Close()
-		}
-		select {
-		case <-request.Context().Done():
-			return nil, context.Cause(request.Context())
-		case <-time.After(backoff.Step()):
-		}
-	}
-}
-
-func (r *readRetrier) worthRepeating(response *http.Response, err error, repeats int) bool {
-	if err != nil {
-		return r.reached.Load() && Transient(err)
-	}
-	// Some server errors last, such as those of a dead kubelet or API extension, so these get under a second.
-	const maxRepeats = 4
-	return response.StatusCode >= http.StatusInternalServerError && repeats < maxRepeats
 }
 
 // OutlastRefusal repeats a step for as long as a restarting API server may refuse it. The step must be safe to repeat,
