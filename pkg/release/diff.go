@@ -2,6 +2,7 @@ package release
 
 import (
 	"regexp"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
@@ -25,9 +26,7 @@ var bookkeeping = [][]string{
 // describe sets the diff from the live object to the given one. Either may be nil.
 func (s *step) describe(planned *unstructured.Unstructured) error {
 	before, after := essenceOf(s.live), essenceOf(planned)
-	if s.object.isSecret() {
-		hideData(before, after)
-	}
+	hideData(before, after, s.object.isSecret())
 	hideCredentials(before)
 	hideCredentials(after)
 	var texts [2][]byte
@@ -57,18 +56,26 @@ func essenceOf(object *unstructured.Unstructured) map[string]any {
 	return object.Object
 }
 
-func hideData(before, after map[string]any) {
-	for _, field := range []string{"data", "stringData"} {
+// hideData hides all of a Secret's data, and the credentials that someone has put into a ConfigMap.
+func hideData(before, after map[string]any, all bool) {
+	hidden := func(key string, value any) bool {
+		text, _ := value.(string)
+		return all || credentialName.MatchString(key) || strings.Contains(text, "PRIVATE KEY")
+	}
+	for _, field := range []string{"data", "stringData", "binaryData"} {
 		old, _ := before[field].(map[string]any)
 		planned, _ := after[field].(map[string]any)
 		for key, value := range planned {
-			planned[key] = "(hidden)"
-			if value != old[key] {
+			if !hidden(key, value) {
+				continue
+			} else if planned[key] = "(hidden)"; value != old[key] {
 				planned[key] = "(hidden, new)"
 			}
 		}
-		for key := range old {
-			old[key] = "(hidden)"
+		for key, value := range old {
+			if hidden(key, value) {
+				old[key] = "(hidden)"
+			}
 		}
 	}
 }
