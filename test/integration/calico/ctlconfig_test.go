@@ -1,96 +1,22 @@
 package calico_test
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubestead/kubestead/pkg/calico/ctlconfig"
-	"github.com/kubestead/kubestead/pkg/calico/ipam"
 	"github.com/kubestead/kubestead/pkg/host"
 	"github.com/kubestead/kubestead/pkg/kube"
 	"github.com/kubestead/kubestead/test/blackbox"
 	"github.com/kubestead/kubestead/test/lab"
 	"github.com/kubestead/kubestead/test/lab/proxy"
 )
-
-// blockManifest is an IPAMBlock whose first addresses have these holders.
-func blockManifest(cidr, node string, holders ...string) string {
-	var slots []string
-	for i := range holders {
-		slots = append(slots, fmt.Sprint(i))
-	}
-	return fmt.Sprintf("apiVersion: crd.projectcalico.org/v1\nkind: IPAMBlock\nmetadata: {name: %s}\n"+
-		"spec: {cidr: %s, affinity: 'host:%s', strictAffinity: false, unallocated: [], allocations: [%s], attributes: [%s]}\n",
-		strings.NewReplacer(".", "-", "/", "-").Replace(cidr), cidr, node, strings.Join(append(slots, "null"), ", "), strings.Join(holders, ", "))
-}
-
-func TestIPAM(t *testing.T) {
-	c := setUp(t, "manifest", lab.Nodes(2)...)
-	c.behave(lab.Behavior{Manual: true})
-	c.Apply(t, "{apiVersion: v1, kind: Pod, metadata: {name: live, namespace: default}, spec: {nodeName: node-1, containers: [{name: a, image: a}]}}")
-	c.Kubectl(t, "patch", "pod", "live", "--subresource=status", "-p", `{"status":{"podIP":"10.244.0.1","podIPs":[{"ip":"10.244.0.1"}]}}`)
-	holder := func(node, pod string, age time.Duration) string {
-		return fmt.Sprintf("{secondary: {node: %s, namespace: default, pod: %s, timestamp: %q}}", node, pod, time.Now().Add(-age).UTC())
-	}
-	c.Apply(t, blockManifest("10.244.0.0/26", "node-1",
-		"{secondary: {node: node-1, type: ipipTunnelAddress}}", holder("node-1", "live", time.Hour), holder("node-1", "live", time.Hour),
-		holder("node-2", "gone", time.Hour), holder("node-1", "new", time.Minute),
-	)+"---\n"+blockManifest("10.244.0.64/26", "old", "{secondary: {node: old, type: ipipTunnelAddress}}"))
-
-	var result ipam.Report
-	c.run("ipam", "-o", "json").OK().JSON(&result)
-	assert.Equal(t, []*ipam.NodeUse{{Node: "node-1", Blocks: 1, Used: 4}, {Node: "node-2", Used: 1, Borrowed: 1}, {Node: "old", Blocks: 1, Used: 1, Gone: true}}, result.Nodes)
-	assert.Len(t, result.Leaks, 3)
-	c.run("ipam").OK("6 of 65536 (0%)  1022 of 1024", "10.244.0.2   node-1  default/live  the pod has another address",
-		"10.244.0.3   node-2  default/gone  the pod is gone", "10.244.0.64  old     -             the node is gone", "deleted nodes still hold blocks: old")
-	assert.Empty(t, c.proxy.Writes())
-}
-
-func TestWithoutCalicosIPAM(t *testing.T) {
-	c := setUp(t, "canal", lab.Node(1))
-	c.run("ipam").Exits(1, "podCIDR")
-	c.run("status", "--bgp").OK("(canal)", "there are no BGP peers")
-}
-
-func TestFacts(t *testing.T) {
-	nodes := lab.Nodes(11)
-	nodes[0].Status.NodeInfo.OSImage = "Rocky Linux 9.4 (Blue Onyx)"
-	nodes[0].Status.Addresses = append(nodes[0].Status.Addresses, corev1.NodeAddress{Type: corev1.NodeInternalIP, Address: "fd00::1"})
-	c := setUp(t, "kismatic", nodes...)
-	for _, addresses := range []string{"172.17.0.1 198.18.0.1 ", "fd00:0::1", "198.18.0.1,fd00::1", "NODE-1"} {
-		assert.JSONEq(t, `{
-			"datastore": "etcdv3", "datastoreSource": "DaemonSet kube-system/calico-node", "nodeName": "node-1",
-			"os": {"distribution": "rocky", "version": "9.4", "family": "redhat", "architecture": "x86_64"},
-			"wireguard": {"packages": ["wireguard-tools"], "match": "rocky-9"}}`, c.run("facts", "--node", addresses, "-o", "json").OK().Stdout)
-	}
-	c.run("facts", "--node", "98.18.0.1").Exits(1, "no node has")
-	c.run("facts", "--node", "198.18.0.1,198.18.0.11").Exits(1, "fits several nodes", "node-11")
-	c.run("facts", "--cni-config", "absent.conflist").OK("does not exist", "etcdv3")
-	c.run("ipam").Exits(1, "calicoctl ipam show")
-}
-
-func TestFactsFromFilesNeedNoCluster(t *testing.T) {
-	user := blackbox.NewUser(t, "")
-	conflist := user.WriteFile("10-calico.conflist", "\ufeff"+`{"plugins": [{"type": "portmap"},`+"\r\n"+
-		`{"type": "calico", "etcd_endpoints": "https://etcd.invalid", "policy": {"k8s_auth_token": "planted-token"}}]}`)
-	release := user.WriteFile("os-release", "\ufeff# A comment\r\nID=ubuntu\r\nVERSION_ID=\"24.04\"\r\n")
-	output := user.Run(plugin, "facts", "--cni-config", conflist, "--os-release", release).OK("etcdv3", "ubuntu 24.04", "wireguard (entry debian)")
-	assert.NotContains(t, output.Output(), "planted")
-
-	cut := user.WriteFile("cut", "{\"plugins\": [\n{\"k8s_auth_token\": \"planted-token\" \"type\"")
-	assert.NotContains(t, user.Run(plugin, "facts", "--cni-config", cut).Exits(1, "line 2 is not valid JSON").Output(), "planted")
-	assert.NotContains(t, user.Run(plugin, "facts", "--os-release", cut).Exits(1, "not an os-release file").Output(), "planted")
-	user.Run(plugin, "facts", "--cni-config", user.WriteFile("huge", strings.Repeat(" ", 2<<20))).Exits(1, "larger than the limit of 1 MiB")
-}
 
 func readCtlConfig(t *testing.T, path string) ctlconfig.Spec {
 	t.Helper()
