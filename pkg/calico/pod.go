@@ -12,7 +12,8 @@ import (
 
 // PodQuery selects the calico-node pods, grouped by node, without the bulk of their specs.
 func (i *Install) PodQuery() kube.Query[*corev1.Pod] {
-	return kube.Query[*corev1.Pod]{Labels: i.Selector(), GroupBy: PodNode, Trim: func(pod *corev1.Pod) {
+	byNode := func(pod *corev1.Pod) []string { return []string{PodNode(pod)} }
+	return kube.Query[*corev1.Pod]{Labels: i.Selector(), GroupBy: byNode, Trim: func(pod *corev1.Pod) {
 		spec := corev1.PodSpec{NodeName: PodNode(pod)}
 		if agent := ContainerNamed(&pod.Spec, NodeContainer); agent != nil {
 			spec.Containers = []corev1.Container{{Name: agent.Name, Image: agent.Image}}

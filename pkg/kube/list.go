@@ -30,8 +30,8 @@ type Query[T Object] struct {
 	Labels, Fields string
 	// Trim, if set, drops what the caller does not need of each object, to bound memory on large clusters.
 	Trim func(T)
-	// GroupBy, if set, gives the key under which View.Group finds an object.
-	GroupBy func(T) string
+	// GroupBy, if set, gives the keys under which View.Group finds an object.
+	GroupBy func(T) []string
 	// Changed, if set, hears of each object once a View has added, updated or dropped it. It must not block.
 	Changed func(T)
 }

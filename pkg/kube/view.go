@@ -27,7 +27,7 @@ type View[T Object] struct{ store cache.Indexer }
 func Watch[T Object, L runtime.Object](watcher *Watcher, source Source[L], query Query[T]) *View[T] {
 	indexers := cache.Indexers{}
 	if query.GroupBy != nil {
-		indexers[groupIndex] = func(object any) ([]string, error) { return []string{query.GroupBy(object.(T))}, nil }
+		indexers[groupIndex] = func(object any) ([]string, error) { return query.GroupBy(object.(T)), nil }
 	}
 	view := &View[T]{store: cache.NewIndexer(cache.MetaNamespaceKeyFunc, indexers)}
 	watcher.announce(+1)

@@ -112,11 +112,11 @@ func (m *Manager) watchPods(watcher *kube.Watcher, s *step) (*kube.View[*corev1.
 	return kube.Watch(watcher, m.client.CoreV1().Pods(s.Namespace), kube.Query[*corev1.Pod]{
 		Labels: metav1.FormatLabelSelector(workload.Spec.Selector),
 		Trim:   func(pod *corev1.Pod) { pod.Spec = corev1.PodSpec{NodeName: pod.Spec.NodeName} },
-		GroupBy: func(pod *corev1.Pod) string {
+		GroupBy: func(pod *corev1.Pod) []string {
 			if kube.PodReady(pod) {
-				return ""
+				return nil
 			}
-			return unready
+			return []string{unready}
 		},
 	}), nil
 }

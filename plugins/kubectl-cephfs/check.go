@@ -23,19 +23,21 @@ func newCheckCommand(app *cli.App) *cobra.Command {
 	var options probe.CheckOptions
 	addClassFlag(app, command, &options.Class, "Check only this StorageClass")
 	addImageFlags(command.Flags(), &options.Image)
-	return app.Reading(command, 5*time.Minute, func(ctx context.Context, _ []string) error {
-		client, err := app.Connect()
+	return app.Changing(command, 5*time.Minute, func(ctx context.Context, change *cli.Change, _ []string) error {
+		client, err := change.Connect()
 		if err != nil {
 			return err
 		}
-		options.Namespace, options.Progress = app.Namespace(driver.DefaultNamespace), app.Progress
+		options.Namespace, options.DryRun, options.Progress = app.Namespace(driver.DefaultNamespace), change.DryRun, app.Progress
 		result, err := probe.Check(ctx, client, options)
 		if err != nil {
 			return err
 		}
 		return cmp.Or(app.Print(result, func(p *report.Printer) {
 			for _, check := range result.Checks {
-				if check.Passed {
+				if result.DryRun {
+					p.Linef("Dry run: a trial claim of StorageClass %s would be written and read back.", check.Class)
+				} else if check.Passed {
 					p.Linef("StorageClass %s %s: a file written on %s was read back on %s.", check.Class, p.Good("works"), check.WrittenOn, check.ReadOn)
 				}
 			}

@@ -45,7 +45,7 @@ func WatchNodes(watcher *kube.Watcher, client *kube.Client, namespace string) *N
 		plugins: kube.Watch(watcher, client.CoreV1().Pods(namespace), kube.Query[*corev1.Pod]{
 			Labels:  Selector("node"),
 			Trim:    func(pod *corev1.Pod) { pod.Spec = corev1.PodSpec{NodeName: pod.Spec.NodeName} },
-			GroupBy: func(pod *corev1.Pod) string { return pod.Spec.NodeName },
+			GroupBy: func(pod *corev1.Pod) []string { return []string{pod.Spec.NodeName} },
 		}),
 	}
 }

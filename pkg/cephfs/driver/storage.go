@@ -35,11 +35,11 @@ func WatchStorage(watcher *kube.Watcher, client *kube.Client) *Storage {
 				pod.Labels, pod.Annotations = nil, nil
 				pod.Spec, pod.Status = TrimPodSpec(pod.Spec), corev1.PodStatus{Phase: pod.Status.Phase}
 			},
-			GroupBy: func(pod *corev1.Pod) string {
-				if len(pod.Spec.Volumes) == 0 {
-					return ""
+			GroupBy: func(pod *corev1.Pod) (claims []string) {
+				for _, name := range ClaimsOf(pod) {
+					claims = append(claims, cache.NewObjectName(pod.Namespace, name).String())
 				}
-				return pod.Namespace
+				return claims
 			},
 		}),
 	}
@@ -72,9 +72,7 @@ func ClaimsOf(pod *corev1.Pod) (names []string) {
 }
 
 // Users returns the pods that name a claim, finished ones included.
-func (s *Storage) Users(claim cache.ObjectName) []*corev1.Pod {
-	return slices.DeleteFunc(s.Pods.Group(claim.Namespace), func(pod *corev1.Pod) bool { return !slices.Contains(ClaimsOf(pod), claim.Name) })
-}
+func (s *Storage) Users(claim cache.ObjectName) []*corev1.Pod { return s.Pods.Group(claim.String()) }
 
 // VolumesOf returns the volumes that a pod's claims are bound to.
 func (s *Storage) VolumesOf(pod *corev1.Pod) (volumes []*corev1.PersistentVolume) {

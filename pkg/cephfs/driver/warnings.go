@@ -16,7 +16,7 @@ type Warnings struct{ events *kube.View[*corev1.Event] }
 func WatchWarnings(watcher *kube.Watcher, client *kube.Client, namespace string) Warnings {
 	return Warnings{kube.Watch(watcher, client.CoreV1().Events(namespace), kube.Query[*corev1.Event]{
 		Fields:  "type=" + corev1.EventTypeWarning,
-		GroupBy: func(event *corev1.Event) string { return string(event.InvolvedObject.UID) },
+		GroupBy: func(event *corev1.Event) []string { return []string{string(event.InvolvedObject.UID)} },
 	})}
 }
 

@@ -227,6 +227,8 @@ func (p *Plan) Question() string {
 	switch {
 	case restartsNodes && p.request.RestartFuseNodes:
 		return "Restart the node plugins, and so break every fuse mount on their nodes?"
+	case p.changes("CSIDriver", "", release.Recreate):
+		return "The CSIDriver's immutable fields differ. Delete and recreate it? Existing volumes and mounts stay as they are."
 	case p.Has(release.Recreate):
 		return "A StorageClass's immutable fields differ. Delete and recreate it? Existing volumes stay as they are."
 	case p.Has(release.Delete):

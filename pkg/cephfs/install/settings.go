@@ -83,7 +83,8 @@ func (d *desired) set(layer config) (err error) {
 
 func (d *desired) spec() release.Spec {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: d.namespace, Labels: namespaceLabels()}}
-	spec := release.Spec{Chart: charts.CephFS(), Values: d.values, Outside: []runtime.Object{namespace}, Recreatable: []string{"StorageClass"}}
+	// A CSIDriver's fsGroupPolicy is immutable before Kubernetes 1.29.
+	spec := release.Spec{Chart: charts.CephFS(), Values: d.values, Outside: []runtime.Object{namespace}, Recreatable: []string{"StorageClass", "CSIDriver"}}
 	if d.secret != nil {
 		spec.Outside = append(spec.Outside, d.secret)
 	}

@@ -22,6 +22,7 @@ type CheckOptions struct {
 	// Class is "" for every class of the driver.
 	Class    string
 	Image    oneshot.Image
+	DryRun   bool
 	Progress report.Progress
 }
 
@@ -35,6 +36,9 @@ type ClassCheck struct {
 
 // CheckResult is what Check found.
 type CheckResult struct {
+	// Changed is always false: a check removes all that it makes.
+	Changed  bool            `json:"changed"`
+	DryRun   bool            `json:"dryRun,omitempty"`
 	Checks   []ClassCheck    `json:"checks"`
 	Findings report.Findings `json:"findings"`
 }
@@ -61,7 +65,7 @@ func Check(ctx context.Context, client *kube.Client, options CheckOptions) (*Che
 		}
 		classes = []driver.Class{class}
 	}
-	result := &CheckResult{Checks: []ClassCheck{}, Findings: report.Findings{}}
+	result := &CheckResult{DryRun: options.DryRun, Checks: []ClassCheck{}, Findings: report.Findings{}}
 	mounter, err := NewMounter(installed, nodes, options.Image)
 	if err != nil {
 		result.Findings = append(result.Findings, report.Finding{Severity: report.Error, Code: "driver-unregistered", Message: err.Error()})
@@ -69,6 +73,15 @@ func Check(ctx context.Context, client *kube.Client, options CheckOptions) (*Che
 	}
 	if len(mounter.Nodes) == 1 {
 		result.Findings = append(result.Findings, report.Finding{Severity: report.Warning, Code: "one-node", Message: "only one node can mount, so the file is read back there"})
+	}
+	planned := func(class driver.Class) ClassCheck {
+		return ClassCheck{Class: class.Name, WrittenOn: mounter.Nodes[0], ReadOn: mounter.Nodes[len(mounter.Nodes)-1]}
+	}
+	if options.DryRun {
+		for _, class := range classes {
+			result.Checks = append(result.Checks, planned(class))
+		}
+		return result, nil
 	}
 
 	ctx, unlock, err := client.Lock(ctx, namespace, "kubestead-cephfs-check", "cephfs check", options.Progress)
@@ -78,7 +91,7 @@ func Check(ctx context.Context, client *kube.Client, options CheckOptions) (*Che
 	defer unlock()
 	err = Run(ctx, client, namespace, "check", func(s *Session) error {
 		for _, class := range classes {
-			check := ClassCheck{Class: class.Name, WrittenOn: mounter.Nodes[0], ReadOn: mounter.Nodes[len(mounter.Nodes)-1]}
+			check := planned(class)
 			err := mounter.check(ctx, s, class, check, sizeBeyond(volumes.List(), class.Name), options.Progress)
 			if failure := new(Failure); errors.As(err, &failure) {
 				options.Progress.Failf("StorageClass "+class.Name, "%s", failure.Object)

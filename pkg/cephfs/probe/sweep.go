@@ -19,11 +19,11 @@ func (s *Session) sweep(ctx context.Context) error {
 	// Fresh views, because the Session's may lag behind its last write, or have ended with its context.
 	pods := kube.Watch(watcher, core.Pods(s.namespace), kube.Query[*corev1.Pod]{Labels: s.selector()})
 	claims := kube.Watch(watcher, core.PersistentVolumeClaims(s.namespace), kube.Query[*corev1.PersistentVolumeClaim]{Labels: s.selector()})
-	volumes := kube.Watch(watcher, core.PersistentVolumes(), kube.Query[*corev1.PersistentVolume]{GroupBy: func(volume *corev1.PersistentVolume) string {
+	volumes := kube.Watch(watcher, core.PersistentVolumes(), kube.Query[*corev1.PersistentVolume]{GroupBy: func(volume *corev1.PersistentVolume) []string {
 		if claim := volume.Spec.ClaimRef; claim != nil && claim.Namespace == s.namespace {
-			return volume.Labels[Label]
+			return []string{volume.Labels[Label]}
 		}
-		return ""
+		return nil
 	}})
 	secrets, err := kube.List(ctx, core.Secrets(s.namespace), kube.Query[*corev1.Secret]{Labels: s.selector()})
 	if err = errors.Join(err, watcher.Sync(ctx)); err != nil {

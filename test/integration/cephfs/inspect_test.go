@@ -71,6 +71,7 @@ func TestCheck(t *testing.T) {
 		images.Store(pod.Spec.Containers[0].Image, true)
 		return lab.Behavior{}
 	})
+	s.quietly("check", "--dry-run").OK("Context \"proxy\"", "Dry run: a trial claim of StorageClass cephfs-csi")
 	var result probe.CheckResult
 	s.run("check", "-o", "json").OK().JSON(&result)
 	require.Len(t, result.Checks, 1)
