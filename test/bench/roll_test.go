@@ -29,8 +29,7 @@ func labWithCalico(b *testing.B, nodes int) *lab.Lab {
 	l := lab.Get(b, lab.Nodes(nodes)...)
 	require.NoError(b, l.UploadKubeadmConfig(b.Context()))
 	l.User(b).Run("kubectl-calico", "install", "--yes", "--timeout", "0").OK()
-	// On real nodes, calico-node makes the pool.
-	l.Apply(b, "{apiVersion: crd.projectcalico.org/v1, kind: IPPool, metadata: {name: large}, spec: {cidr: 10.128.0.0/12}}")
+	require.NoError(b, l.AddIPPool(b.Context(), "10.128.0.0/12"))
 	l.User(b).Run("kubectl-calico", "status", "--wait").OK()
 	return l
 }

@@ -69,11 +69,11 @@ func (c *cluster) run(args ...string) blackbox.Result {
 // await waits for something that a running command is to bring about, and fails at once if the command ends first.
 func (c *cluster) await(process *blackbox.Process, what string, done func() bool) {
 	c.t.Helper()
-	ended := make(chan blackbox.Result, 1)
-	go func() { ended <- process.Wait() }()
 	c.Eventually(c.t, what, func() bool {
-		if len(ended) > 0 {
-			c.t.Fatalf("while waiting until %s, the command ended: %s", what, <-ended)
+		select {
+		case <-process.Ended():
+			c.t.Fatalf("while waiting until %s, the command ended: %s", what, process.Wait())
+		default:
 		}
 		return done()
 	})

@@ -50,15 +50,13 @@ func (p *Proxy) KillAfterWrite(n int, start func() *blackbox.Process) (last Requ
 	defer p.locked(func() { p.trap = nil })
 
 	process := start()
-	ended := make(chan blackbox.Result, 1)
-	go func() { ended <- process.Wait() }()
 	select {
 	case <-set.sprung:
 		process.Kill()
-		<-ended
+		<-process.Ended()
 		return set.last, true
-	case result := <-ended:
-		result.OK()
+	case <-process.Ended():
+		process.Wait().OK()
 		return Request{}, false
 	}
 }

@@ -24,15 +24,13 @@ func (p *Proxy) FinishAcross(outage func(), n int64, start func() *blackbox.Proc
 	defer p.SetFaults(nil)
 
 	process := start()
-	ended := make(chan blackbox.Result, 1)
-	go func() { ended <- process.Wait() }()
 	select {
 	case <-reached:
 		outage()
-	case result := <-ended:
-		p.t.Fatalf("fewer than %d writes came from %s", n, result)
+	case <-process.Ended():
+		p.t.Fatalf("fewer than %d writes came from %s", n, process.Wait())
 	}
-	if result := <-ended; result.Code != 0 {
+	if result := process.Wait(); result.Code != 0 {
 		p.t.Log(result.Exits(1, "error: "))
 		start().Wait().OK()
 	}
