@@ -46,6 +46,9 @@ Namespaces that do not exist are created.`,
 	_ = command.RegisterFlagCompletionFunc("role", cobra.FixedCompletions([]string{"admin", "edit"}, cobra.ShellCompDirectiveNoFileComp))
 
 	return app.Changing(command, 2*time.Minute, func(ctx context.Context, change *cli.Change, args []string) (err error) {
+		if err := refuseEmpty(flags, "role", "write-kubeconfig"); err != nil {
+			return err
+		}
 		switch {
 		case flags.Changed("deploy-to") && len(options.Namespaces) == 0:
 			return cli.Usagef("--deploy-to names no namespace")

@@ -49,8 +49,8 @@ No cluster is needed. HTTPS_PROXY, HTTP_PROXY and NO_PROXY are honoured.`,
 	_ = command.MarkFlagDirname("dir")
 
 	return app.Changing(command, 10*time.Minute, func(ctx context.Context, change *cli.Change, _ []string) error {
-		if flags.Changed("sha256") && strings.TrimSpace(given.sha256) == "" {
-			return cli.Usagef("--sha256 is empty: is the variable that should hold it set?")
+		if err := refuseEmpty(flags, "sha256", "archive"); err != nil {
+			return err
 		}
 		options, err := given.options()
 		if err != nil {

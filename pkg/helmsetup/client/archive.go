@@ -3,12 +3,14 @@ package client
 import (
 	"archive/tar"
 	"archive/zip"
+	"bytes"
 	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"net/http"
+	"os"
 	"path"
 	"strings"
 
@@ -27,9 +29,21 @@ type entry struct {
 	open       func() (io.Reader, error)
 }
 
+// unpack writes the archive's helm program to path, ready to run.
+func unpack(archive []byte, platform Platform, path string) error {
+	out, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	if err = extract(archive, platform, out); err == nil {
+		err = errors.Join(out.Chmod(0o755), out.Sync())
+	}
+	return errors.Join(err, out.Close())
+}
+
 // extract copies the helm program out of a .tar.gz or .zip. Nothing else is written anywhere,
 // but an archive that tries to leave its folder is refused all the same: it is not what Helm published.
-func extract(archive *io.SectionReader, platform Platform, out io.Writer) error {
+func extract(archive []byte, platform Platform, out io.Writer) error {
 	wanted := platform.String() + "/" + platform.program()
 	var found, other string
 	var entries, room int64 = 0, maxUnpacked
@@ -78,15 +92,13 @@ func escapes(name string) bool {
 	return !fs.ValidPath(name) || strings.Contains(name, ":")
 }
 
-func walk(archive *io.SectionReader, visit func(entry) error) error {
-	start := make([]byte, 512)
-	size, _ := archive.ReadAt(start, 0)
-	switch kind := http.DetectContentType(start[:size]); {
+func walk(archive []byte, visit func(entry) error) error {
+	switch kind := http.DetectContentType(archive); {
 	case kind == "application/x-gzip":
-		return walkTar(archive, visit)
+		return walkTar(bytes.NewReader(archive), visit)
 	case kind == "application/zip":
-		return walkZip(archive, visit)
-	case isWebPage(start[:size]):
+		return walkZip(bytes.NewReader(archive), visit)
+	case isWebPage(archive):
 		return errors.New("it is an HTML page, not an archive")
 	default:
 		return errors.New("it is neither a .tar.gz nor a .zip")
@@ -115,7 +127,7 @@ func walkTar(archive io.Reader, visit func(entry) error) error {
 	}
 }
 
-func walkZip(archive *io.SectionReader, visit func(entry) error) error {
+func walkZip(archive *bytes.Reader, visit func(entry) error) error {
 	reader, err := zip.NewReader(archive, archive.Size())
 	if err != nil {
 		return err

@@ -1,9 +1,13 @@
 package client
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -60,9 +64,13 @@ func findSum(text, archive string) (string, error) {
 	return "", fmt.Errorf("holds several hashes, and none for %s", archive)
 }
 
-func checkSum(name, got, want string) error {
-	if got != want {
-		return fmt.Errorf("checksum mismatch: %s has SHA-256 %s, not the expected %s. It is damaged, or it is another file", name, got, want)
+func fileSum(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
 	}
-	return nil
+	defer file.Close()
+	hash := sha256.New()
+	_, err = io.Copy(hash, file)
+	return hex.EncodeToString(hash.Sum(nil)), err
 }

@@ -1,38 +1,49 @@
 package client
 
 import (
+	"bytes"
+	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"io"
+	"debug/buildinfo"
+	"errors"
+	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
-	"runtime"
+	"strings"
+	"time"
 
 	"github.com/Masterminds/semver/v3"
 )
 
-// Platform is an operating system and an architecture, as Go and Helm spell them.
-type Platform struct{ OS, Arch string }
+// askTimeout stops a program that is named helm but never answers.
+const askTimeout = 20 * time.Second
 
-// ThisPlatform returns the platform that this program runs on.
-func ThisPlatform() Platform { return Platform{runtime.GOOS, runtime.GOARCH} }
-
-func (p Platform) String() string { return p.OS + "-" + p.Arch }
-
-func (p Platform) program() string {
-	if p.OS == "windows" {
-		return "helm.exe"
+// Ask runs a helm program for its version. No cluster is contacted.
+func Ask(ctx context.Context, path string) (*Version, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, askTimeout, fmt.Errorf("it gave no answer in %s", askTimeout))
+	defer cancel()
+	run := func(args ...string) ([]byte, error) {
+		command := exec.CommandContext(ctx, path, append([]string{"version", "--short"}, args...)...)
+		command.WaitDelay = time.Second
+		return command.Output()
 	}
-	return "helm"
-}
-
-func (p Platform) archive(version *semver.Version) string {
-	name := "helm-" + tag(version) + "-" + p.String()
-	if p.OS == "windows" {
-		return name + ".zip"
+	// Without --client Helm 2 would look for Tiller, but Helm 4 no longer knows the flag.
+	args := []string{"--client"}
+	if build, err := buildinfo.ReadFile(path); err == nil && strings.HasPrefix(build.Main.Path, "helm.sh/") {
+		args = nil
 	}
-	return name + ".tar.gz"
+	output, err := run(args...)
+	if errors.As(err, new(*exec.ExitError)) && args != nil {
+		output, err = run() // It may be a wrapper around Helm 4.
+	}
+	if exit, failed := errors.AsType[*exec.ExitError](err); failed && len(exit.Stderr) > 0 {
+		err = fmt.Errorf("%w: %.200q", err, bytes.TrimSpace(exit.Stderr))
+	}
+	if err != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	return parseVersion(string(output))
 }
 
 // identify returns the version of the program at path, or nil if there is none that works.
@@ -67,15 +78,4 @@ func notePath(path string, platform Platform) (string, error) {
 	}
 	sum, err := fileSum(path)
 	return filepath.Join(cache, "kubestead", "helm", platform.String()+"-"+sum), err
-}
-
-func fileSum(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	hash := sha256.New()
-	_, err = io.Copy(hash, file)
-	return hex.EncodeToString(hash.Sum(nil)), err
 }

@@ -3,7 +3,6 @@ package client
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 
@@ -56,10 +55,14 @@ func Install(ctx context.Context, options Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	newer := options.Request.Exact == nil && installed.follows(wanted)
+	if newer {
+		options.Progress.Infof("The mirror's latest is %s; keeping the newer %s", tag(wanted), installed)
+	}
 
 	result := &Result{Path: target, Version: installed.String(), Previous: installed.String()}
 	switch {
-	case wanted != nil && installed.is(wanted):
+	case newer || installed.is(wanted):
 		if !options.DryRun && abandoned(dir) {
 			if _, release, err := stage(dir); err == nil {
 				release()
@@ -94,12 +97,7 @@ func (o Options) resolve(ctx context.Context, installed *Version) (*semver.Versi
 			major = installed.Major()
 		}
 	}
-	latest, err := o.Mirror.latest(ctx, major)
-	if err == nil && installed != nil && !installed.partial && installed.Major() == major && installed.release.GreaterThan(latest) {
-		o.Progress.Infof("The mirror's latest is %s; keeping the newer %s", tag(latest), installed)
-		return installed.release, nil
-	}
-	return latest, err
+	return o.Mirror.latest(ctx, major)
 }
 
 // replace verifies, unpacks and tries the new program beside the old one, and only then renames it.
@@ -118,12 +116,13 @@ func (o Options) replace(ctx context.Context, wanted *semver.Version, result *Re
 	}
 	defer release()
 
-	archive, program := filepath.Join(scratch, "archive"), filepath.Join(scratch, o.Platform.program())
-	result.Source = o.source(wanted)
-	if result.SHA256, err = o.obtain(ctx, wanted, archive); err != nil {
+	archive, sum, err := o.obtain(ctx, wanted)
+	if err != nil {
 		return err
 	}
-	o.Progress.Donef("", "SHA-256 is %s, as expected", result.SHA256)
+	result.Source, result.SHA256 = o.source(wanted), sum
+	o.Progress.Donef("", "SHA-256 is %s, as expected", sum)
+	program := filepath.Join(scratch, o.Platform.program())
 	if err := unpack(archive, o.Platform, program); err != nil {
 		return fmt.Errorf("cannot unpack %s: %w", result.Source, err)
 	}
@@ -137,27 +136,6 @@ func (o Options) replace(ctx context.Context, wanted *semver.Version, result *Re
 		return context.Cause(ctx)
 	}
 	return os.Rename(program, result.Path)
-}
-
-func unpack(archive string, platform Platform, program string) error {
-	file, err := os.Open(archive)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	return writeFile(program, func(out *os.File) error {
-		if err := extract(io.NewSectionReader(file, 0, info.Size()), platform, out); err != nil {
-			return err
-		}
-		if err := out.Chmod(0o755); err != nil {
-			return err
-		}
-		return out.Sync()
-	})
 }
 
 // try runs the new program if this machine can, and returns its version.

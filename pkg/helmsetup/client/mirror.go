@@ -1,7 +1,7 @@
 package client
 
 import (
-	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -76,54 +76,50 @@ func (e *missingError) Error() string {
 }
 func (e *missingError) Unwrap() error { return fs.ErrNotExist }
 
-// fetch copies a file of at most limit bytes.
-func (m *Mirror) fetch(ctx context.Context, name string, limit int64, out io.Writer, meter Meter) error {
+// fetch returns a file of at most limit bytes.
+func (m *Mirror) fetch(ctx context.Context, name string, limit int64, meter Meter) ([]byte, error) {
 	address := m.address(name)
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, m.base.JoinPath(name).String(), nil)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if strings.HasSuffix(name, "-latest-version") {
 		request.Header.Set("Cache-Control", "no-cache")
 	}
 	response, err := m.http.Do(request)
 	if err != nil {
-		return fmt.Errorf("cannot download: %w", &url.Error{Op: "Get", URL: address, Err: errors.Unwrap(err)})
+		return nil, fmt.Errorf("cannot download: %w", &url.Error{Op: "Get", URL: address, Err: errors.Unwrap(err)})
 	}
 	defer response.Body.Close()
 	switch {
 	case response.StatusCode == http.StatusNotFound:
-		return &missingError{address}
+		return nil, &missingError{address}
 	case response.StatusCode != http.StatusOK:
-		return fmt.Errorf("%s answered %s: check the mirror and its credentials, or try again later", address, response.Status)
+		return nil, fmt.Errorf("%s answered %s: check the mirror and its credentials, or try again later", address, response.Status)
 	case response.ContentLength > limit:
-		return tooLarge(address, limit)
+		return nil, tooLarge(address, limit)
 	}
 
-	body := bufio.NewReader(io.LimitReader(response.Body, limit+1))
-	start, _ := body.Peek(512)
-	if isWebPage(start) {
-		return fmt.Errorf("%s answered with an HTML page, not the file: a proxy or a login page may be in the way", address)
-	}
+	body := io.LimitReader(response.Body, limit+1)
 	if meter != nil {
 		bar := meter(name, response.ContentLength)
 		defer bar.Close()
-		out = io.MultiWriter(out, bar)
+		body = io.TeeReader(body, bar)
 	}
-	size, err := io.Copy(out, body)
-	switch {
-	case errors.As(err, new(*fs.PathError)):
-		return err
-	case err != nil || size < response.ContentLength:
-		return fmt.Errorf("the download of %s was cut short after %d bytes: run this again", address, size)
+	content := bytes.NewBuffer(make([]byte, 0, max(response.ContentLength, 0)+bytes.MinRead))
+	switch size, err := content.ReadFrom(body); {
+	case isWebPage(content.Bytes()):
+		return nil, fmt.Errorf("%s answered with an HTML page, not the file: a proxy or a login page may be in the way", address)
+	case err != nil:
+		return nil, fmt.Errorf("the download of %s was cut short after %d bytes (%w): run this again", address, size, err)
 	case size > limit:
-		return tooLarge(address, limit)
+		return nil, tooLarge(address, limit)
 	}
-	return nil
+	return content.Bytes(), nil
 }
 
-func isWebPage(start []byte) bool {
-	return strings.HasPrefix(http.DetectContentType(start), "text/html")
+func isWebPage(content []byte) bool {
+	return strings.HasPrefix(http.DetectContentType(content), "text/html")
 }
 
 func tooLarge(name string, limit int64) error {
@@ -131,9 +127,8 @@ func tooLarge(name string, limit int64) error {
 }
 
 func (m *Mirror) text(ctx context.Context, name string) (string, error) {
-	var text strings.Builder
-	err := m.fetch(ctx, name, maxText, &text, nil)
-	return strings.TrimPrefix(text.String(), "\ufeff"), err
+	content, err := m.fetch(ctx, name, maxText, nil)
+	return strings.TrimPrefix(string(content), "\ufeff"), err
 }
 
 func (m *Mirror) latest(ctx context.Context, major uint64) (*semver.Version, error) {

@@ -2,7 +2,6 @@ package client
 
 import (
 	"bytes"
-	"io"
 	"strings"
 	"testing"
 
@@ -43,6 +42,7 @@ func TestReleaseForSuitsTheCluster(t *testing.T) {
 			require.True(t, oldest <= kubernetes && kubernetes <= newest, "%s for 1.%d", version, kubernetes)
 		}
 	}
+	require.Equal(t, "v4.0.0", ReleaseFor(4, 31), "Helm 4 is not sent back to Helm 3 while one of its own suits")
 }
 
 func FuzzVersions(f *testing.F) {
@@ -77,7 +77,7 @@ func FuzzExtract(f *testing.F) {
 	f.Add(helmmirror.Zip(f, program, helmmirror.Entry{Name: "../x"}))
 	f.Fuzz(func(t *testing.T, archive []byte) {
 		var out bytes.Buffer
-		if extract(io.NewSectionReader(bytes.NewReader(archive), 0, int64(len(archive))), Platform{"linux", "amd64"}, &out) == nil {
+		if extract(archive, Platform{"linux", "amd64"}, &out) == nil {
 			require.NotZero(t, out.Len())
 		}
 	})

@@ -2,9 +2,9 @@ package client
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,28 +14,26 @@ import (
 	"github.com/kubestead/kubestead/pkg/userfile"
 )
 
-// obtain puts the archive at path, and returns its SHA-256 once that has proved right.
-// A local archive is copied too, so that the bytes that are checked are the bytes that are unpacked.
-func (o Options) obtain(ctx context.Context, wanted *semver.Version, path string) (string, error) {
+// obtain returns the archive and its SHA-256, once that has proved right.
+// It stays in memory, so that the bytes that are checked are the bytes that are unpacked.
+func (o Options) obtain(ctx context.Context, wanted *semver.Version) (archive []byte, sum string, err error) {
 	want, err := o.expectedSum(ctx, wanted)
 	if err != nil {
-		return "", err
+		return nil, "", err
 	}
-	err = writeFile(path, func(out *os.File) error {
-		if o.Archive != "" {
-			return copyArchive(o.Archive, out)
-		}
+	if o.Archive != "" {
+		archive, err = userfile.Read(o.Archive, maxArchive)
+	} else {
 		o.Progress.Infof("Downloading %s", o.source(wanted))
-		return o.Mirror.fetch(ctx, o.Platform.archive(wanted), maxArchive, out, o.Meter)
-	})
-	if err != nil {
-		return "", err
+		archive, err = o.Mirror.fetch(ctx, o.Platform.archive(wanted), maxArchive, o.Meter)
 	}
-	got, err := fileSum(path)
 	if err != nil {
-		return "", err
+		return nil, "", err
 	}
-	return got, checkSum(o.source(wanted), got, want)
+	if sum = fmt.Sprintf("%x", sha256.Sum256(archive)); sum != want {
+		return nil, "", fmt.Errorf("checksum mismatch: %s has SHA-256 %s, not the expected %s. It is damaged, or it is another file", o.source(wanted), sum, want)
+	}
+	return archive, sum, nil
 }
 
 func (o Options) source(wanted *semver.Version) string {
@@ -68,25 +66,4 @@ func (o Options) expectedSum(ctx context.Context, wanted *semver.Version) (strin
 		return "", fmt.Errorf("%s cannot be verified: pass --sha256, or put its .sha256sum file beside it", o.Archive)
 	}
 	return sum, err
-}
-
-func copyArchive(path string, out io.Writer) error {
-	archive, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer archive.Close()
-	size, err := io.Copy(out, io.LimitReader(archive, maxArchive+1))
-	if size > maxArchive {
-		return tooLarge(path, maxArchive)
-	}
-	return err
-}
-
-func writeFile(path string, fill func(*os.File) error) error {
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(fill(file), file.Close())
 }

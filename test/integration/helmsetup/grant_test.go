@@ -164,6 +164,8 @@ func TestGrantAndRevokeLeaveOtherAccountsAlone(t *testing.T) {
 	admin.Run(plugin, "grant").Exits(2, "exactly one NAME")
 	admin.Run(plugin, "grant", "CI: x").Exits(2, "cannot name an account")
 	admin.Run(plugin, "grant", "ci", "--deploy-to", "").Exits(2, "names no namespace")
+	admin.Run(plugin, "grant", "ci", "--role", "").Exits(2, "--role is empty")
+	admin.Run(plugin, "grant", "ci", "--write-kubeconfig", "").Exits(2, "--write-kubeconfig is empty")
 	admin.Run(plugin, "grant", "ci", "--deploy-to", "a b").Exits(1, "refuses these values")
 	admin.Run(plugin, "grant", "ci", "--role", "cluster-admin").Exits(1, "refuses these values")
 	admin.Run(plugin, "grant", "ci", "--cluster-admin", "--deploy-to", "a").Exits(2)

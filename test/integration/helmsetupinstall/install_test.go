@@ -93,6 +93,7 @@ func TestComparesVersions(t *testing.T) {
 		"a build without a patch":       {script("v3.19"), []string{"--version", "3.19.2"}, "v3.19.2"},
 		"a release candidate":           {script("v4.1.0-rc.1"), nil, "v4.1.0"},
 		"newer than the mirror":         {script("v3.20.0"), nil, "v3.20.0"},
+		"newer, and without a patch":    {script("v3.20"), nil, "v3.20"},
 		"a pinned downgrade":            {script("v3.20.0"), []string{"--version", "v3.19.2"}, "v3.19.2"},
 		"Helm 2":                        {script("Client: v2.17.0"), nil, "v4.1.0"},
 		"a file that is not executable": {"junk", nil, "v4.1.0"},
@@ -236,6 +237,7 @@ func TestRefusesWrongUsage(t *testing.T) {
 	l.install("--version", "v2.17.0").Exits(2, "needs Tiller")
 	l.install("--sha256", "abc").Exits(2, "64 hex digits")
 	l.install("--sha256", "").Exits(2, "--sha256 is empty")
+	l.install("--archive", "").Exits(2, "--archive is empty")
 	l.install("--mirror", "/srv/helm").Exits(2, "use --archive")
 	l.install("--os", "../x", "--dir", "x").Exits(2, "--os and --arch")
 	require.Empty(t, l.mirror.Requested())
