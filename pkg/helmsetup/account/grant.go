@@ -7,12 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kubestead/kubestead/charts"
 	"github.com/kubestead/kubestead/pkg/kube"
@@ -56,6 +51,10 @@ func Grant(ctx context.Context, client *kube.Client, options GrantOptions) (*Gra
 	if err != nil {
 		return nil, err
 	}
+	proofs, err := proofsOf(account, spec.Values)
+	if err != nil {
+		return nil, err
+	}
 	spec.Rights = reviewRights(account)
 	var file *credentialFile
 	if options.Kubeconfig != "" {
@@ -84,7 +83,7 @@ func Grant(ctx context.Context, client *kube.Client, options GrantOptions) (*Gra
 				return nil, err
 			}
 		}
-		verify := func(ctx context.Context) error { return awaitRights(ctx, client, account, options.Progress) }
+		verify := func(ctx context.Context) error { return awaitRights(ctx, client, account, proofs, options.Progress) }
 		if err := plan.Apply(ctx, release.ApplyOptions{Purpose: "helm-setup grant", Verify: verify}); err != nil {
 			return nil, err
 		}
@@ -131,48 +130,4 @@ func (o GrantOptions) spec() (release.Spec, Account, error) {
 		return spec, account, errors.New("the values set clusterAdmin, which is granted only with --cluster-admin")
 	}
 	return spec, account, nil
-}
-
-// missingNamespaces returns those to create, since the account itself will not be allowed to.
-func missingNamespaces(ctx context.Context, client *kube.Client, account Account) ([]runtime.Object, error) {
-	names := slices.Compact(slices.Sorted(slices.Values(append([]string{account.Namespace}, account.Namespaces...))))
-	missing := make([]runtime.Object, len(names))
-	var reading errgroup.Group
-	reading.SetLimit(kube.Concurrency)
-	for i, name := range names {
-		reading.Go(func() error {
-			switch _, err := client.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{}); {
-			case apierrors.IsNotFound(err):
-				missing[i] = &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
-			case err != nil && !apierrors.IsForbidden(err):
-				return fmt.Errorf("cannot read namespace %s: %w", name, err)
-			}
-			return nil
-		})
-	}
-	err := reading.Wait()
-	return slices.DeleteFunc(missing, func(object runtime.Object) bool { return object == nil }), err
-}
-
-// Review finds accounts that reach further than they seem to: whoever may start pods in a namespace
-// can act as every service account in it.
-func Review(accounts []Account) (findings report.Findings) {
-	powerful := map[string]string{metav1.NamespaceSystem: "the control plane's accounts"}
-	for _, account := range accounts {
-		if account.ClusterAdmin {
-			powerful[account.Namespace] = "the cluster-admin account " + account.String()
-		}
-	}
-	for _, account := range accounts {
-		for _, namespace := range account.Namespaces {
-			if neighbour := powerful[namespace]; neighbour != "" {
-				findings = append(findings, report.Finding{
-					Severity: report.Warning, Code: "account-can-escalate", Object: "account " + account.String(),
-					Message: fmt.Sprintf("deploys to %s, where it can act as %s", namespace, neighbour),
-					Fix:     "guard its token like cluster-admin's, or grant it again without " + namespace,
-				})
-			}
-		}
-	}
-	return findings
 }

@@ -1,6 +1,7 @@
 package helmsetup
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/kubestead/kubestead/pkg/helmsetup/account"
+	"github.com/kubestead/kubestead/pkg/kube"
 	"github.com/kubestead/kubestead/test/blackbox"
 	"github.com/kubestead/kubestead/test/lab"
 	"github.com/kubestead/kubestead/test/lab/proxy"
@@ -127,23 +129,49 @@ func TestKubeconfigIsReplacedOnlyWhenItIsOursAndStale(t *testing.T) {
 }
 
 func TestGrantWaitsUntilTheRightsAreInForce(t *testing.T) {
+	const rules = `extraRules=[{"apiGroups":[""],"resources":["resourcequotas/status"],"resourceNames":["main"],"verbs":["patch"]}]`
+	for role, right := range map[string]string{"admin": "list secrets", "extra": "patch resourcequotas/main --subresource status"} {
+		t.Run(role, func(t *testing.T) {
+			cluster := lab.Get(t)
+			front := proxy.New(t, cluster.Kubeconfig)
+			grant := []string{"grant", "ci", "--set-json", rules}
+			front.User(t).Run(plugin, grant...).OK()
+			// The binding is away while the plugin first asks, as if the authorizer had not seen it yet.
+			binding := "helm-deployer:default:ci:" + role
+			stored := cluster.Kubectl(t, "get", "rolebinding", binding, "-o", "yaml")
+			isQuestion := func(request proxy.Request) bool { return strings.HasSuffix(request.Path, "localsubjectaccessreviews") }
+			process, resume := paused(t, front, front.User(t), isQuestion, grant...)
+			cluster.Kubectl(t, "delete", "rolebinding", binding)
+			cluster.Eventually(t, "the right is gone", func() bool {
+				return cluster.User(t).Run("kubectl", strings.Fields("auth can-i --as system:serviceaccount:default:ci "+right)...).Code != 0
+			})
+			front.Forget()
+			resume()
+			cluster.Eventually(t, "the plugin has asked again", func() bool {
+				select {
+				case <-process.Ended():
+					t.Fatalf("the right was not waited for by %s", process.Wait())
+				default:
+				}
+				return slices.ContainsFunc(front.Requests(), isQuestion)
+			})
+			cluster.Kubectl(t, "create", "-f", cluster.User(t).WriteFile("binding.yaml", stored))
+			process.Wait().OK("confirms its rights")
+		})
+	}
+}
+
+func TestGrantToManyNamespacesCreatesOnlyTheMissing(t *testing.T) {
 	cluster := lab.Get(t)
+	names := make([]string, kube.Concurrency)
+	for i := range names {
+		names[i] = fmt.Sprint("team-", i)
+	}
+	cluster.User(t).Run(plugin, "grant", "ci", "--deploy-to", strings.Join(names, ",")).OK()
 	front := proxy.New(t, cluster.Kubeconfig)
-	// The binding is away while the plugin first asks, as if the authorizer had not seen it yet.
-	const binding = "helm-deployer:default:ci:admin"
-	front.User(t).Run(plugin, "grant", "ci").OK()
-	stored := cluster.Kubectl(t, "get", "rolebinding", binding, "-o", "yaml")
-	isQuestion := func(request proxy.Request) bool { return strings.HasSuffix(request.Path, "localsubjectaccessreviews") }
-	process, resume := paused(t, front, front.User(t), isQuestion, "grant", "ci")
-	cluster.Kubectl(t, "delete", "rolebinding", binding)
-	cluster.Eventually(t, "the right is gone", func() bool {
-		return cluster.User(t).Run("kubectl", "auth", "can-i", "list", "secrets", "--as", "system:serviceaccount:default:ci").Code != 0
-	})
-	front.Forget()
-	resume()
-	cluster.Eventually(t, "the plugin has asked again", func() bool { return slices.ContainsFunc(front.Requests(), isQuestion) })
-	cluster.Kubectl(t, "create", "-f", cluster.User(t).WriteFile("binding.yaml", stored))
-	process.Wait().OK("confirms its rights")
+	result := front.User(t).Run(plugin, "grant", "ci", "--deploy-to", strings.Join(names, ",")+",late").OK("Created namespace late")
+	require.Equal(t, 1, strings.Count(result.Stdout, "Created namespace"))
+	require.NotContains(t, front.Requests(), proxy.Request{Method: "GET", Path: "/api/v1/namespaces/team-0"})
 }
 
 func TestGrantAndRevokeLeaveOtherAccountsAlone(t *testing.T) {
