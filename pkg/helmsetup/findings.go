@@ -116,7 +116,7 @@ func tillerFindings(inventory *tiller.Inventory, contextName string) (findings r
 		}
 		findings = append(findings, report.Finding{
 			Severity: report.Error, Code: "tiller", Object: "Tiller",
-			Message: "is left over from Helm 2, and " + danger + ": " + report.Some(titles, 5),
+			Message: "is left over from Helm 2, and " + danger + ": " + report.Few(titles),
 			Fix:     "kubectl helm-setup remove-tiller" + flagFor("--context", contextName),
 		})
 	}

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"os/exec"
 	"slices"
+	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/discovery"
 
@@ -66,29 +66,23 @@ func Observe(ctx context.Context, client *kube.Client, options Options) (*Status
 		helmPath                                     string
 		helmErr, accountsErr, releasesErr, tillerErr error
 		releases                                     []release.Summary
-		reading                                      errgroup.Group
+		reading                                      sync.WaitGroup
 	)
-	start := func(read func()) { reading.Go(func() error { read(); return nil }) }
-	start(func() {
+	reading.Go(func() {
 		if helmPath, helmErr = exec.LookPath(options.Helm); helmErr == nil {
 			helm, helmErr = helmclient.Ask(ctx, helmPath)
 		}
 	})
-	start(func() { status.Accounts, accountsErr = account.List(ctx, client, options.Namespace) })
-	start(func() { releases, releasesErr = release.List(ctx, client, options.Namespace) })
-	start(func() {
+	reading.Go(func() { status.Accounts, accountsErr = account.List(ctx, client, options.Namespace) })
+	reading.Go(func() { releases, releasesErr = release.List(ctx, client, options.Namespace) })
+	reading.Go(func() {
 		status.Tiller, tillerErr = tiller.Find(ctx, client, tiller.Scope{Namespace: options.Namespace})
 	})
-	reading.Go(func() error {
-		version, err := discovery.ToDiscoveryInterfaceWithContext(client.Discovery()).ServerVersionWithContext(ctx)
-		if err == nil {
-			status.Kubernetes = version.GitVersion
-		}
-		return err
-	})
-	if err := reading.Wait(); err != nil {
+	version, err := discovery.ToDiscoveryInterfaceWithContext(client.Discovery()).ServerVersionWithContext(ctx)
+	if reading.Wait(); err != nil {
 		return nil, fmt.Errorf("cannot ask the cluster for its version: %w", err)
 	}
+	status.Kubernetes = version.GitVersion
 
 	for _, section := range []struct {
 		name string

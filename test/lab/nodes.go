@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -51,16 +50,11 @@ func Nodes(count int) []*corev1.Node {
 
 // AddNodes registers simulated nodes. They send no heartbeats, so a Node stays as a test leaves it.
 func (l *Lab) AddNodes(ctx context.Context, nodes ...*corev1.Node) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(kube.Concurrency)
-	for _, node := range nodes {
-		group.Go(func() error {
-			node = node.DeepCopy()
-			node.Status.Addresses = append(node.Status.Addresses, kubeletAddress)
-			node.Status.DaemonEndpoints.KubeletEndpoint.Port = l.kubelets.port()
-			_, err := l.Client.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{})
-			return err
-		})
-	}
-	return group.Wait()
+	return kube.Each(ctx, nodes, func(ctx context.Context, node *corev1.Node) error {
+		node = node.DeepCopy()
+		node.Status.Addresses = append(node.Status.Addresses, kubeletAddress)
+		node.Status.DaemonEndpoints.KubeletEndpoint.Port = l.kubelets.port()
+		_, err := l.Client.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{})
+		return err
+	})
 }

@@ -3,10 +3,9 @@ package lab
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
-	"sync"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -44,35 +43,29 @@ func (l *Lab) noteBuiltIn(ctx context.Context) error {
 	return err
 }
 
-func (l *Lab) addedObjects(ctx context.Context) (added []stored, err error) {
+func (l *Lab) addedObjects(ctx context.Context) ([]stored, error) {
 	// A definition that is being deleted can fail discovery for its group alone.
 	lists, _ := l.Client.Discovery().ServerPreferredResources()
 	resources, err := discovery.GroupVersionResources(discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "delete"}}, lists))
 	if err != nil {
 		return nil, err
 	}
-	var mutex sync.Mutex
-	var group errgroup.Group
-	group.SetLimit(kube.Concurrency)
-	for resource := range resources {
-		if slices.Contains(spared, resource.Resource) || resource.Group == "events.k8s.io" {
-			continue
-		}
-		group.Go(func() error {
-			objects, err := kube.List(ctx, l.Client.Metadata.Resource(resource), kube.Query[*metav1.PartialObjectMetadata]{})
-			mutex.Lock()
-			defer mutex.Unlock()
-			for _, object := range objects {
-				serversOwn := object.Labels["apiserver.kubernetes.io/identity"] != "" || object.Namespace == metav1.NamespaceDefault && object.Name == "kubernetes"
-				if !l.builtIn[object.UID] && !serversOwn {
-					added = append(added, stored{resource, object})
-				}
-			}
-			return ignoreGone(err)
-		})
+	found, err := kube.Map(ctx, slices.Collect(maps.Keys(resources)), l.addedOf)
+	return slices.Concat(found...), err
+}
+
+func (l *Lab) addedOf(ctx context.Context, resource schema.GroupVersionResource) (added []stored, err error) {
+	if slices.Contains(spared, resource.Resource) || resource.Group == "events.k8s.io" {
+		return nil, nil
 	}
-	err = group.Wait()
-	return added, err
+	objects, err := kube.List(ctx, l.Client.Metadata.Resource(resource), kube.Query[*metav1.PartialObjectMetadata]{})
+	for _, object := range objects {
+		serversOwn := object.Labels["apiserver.kubernetes.io/identity"] != "" || object.Namespace == metav1.NamespaceDefault && object.Name == "kubernetes"
+		if !l.builtIn[object.UID] && !serversOwn {
+			added = append(added, stored{resource, object})
+		}
+	}
+	return added, ignoreGone(err)
 }
 
 // Reset removes everything that was added since the start, nodes too, but keeps CustomResourceDefinitions.
@@ -96,12 +89,7 @@ func (l *Lab) Reset(ctx context.Context) error {
 			stages[stage] = append(stages[stage], object)
 		}
 		for i, remove := range []func(context.Context, stored) error{l.forceDelete, l.forceDelete, l.finalizeNamespace} {
-			var group errgroup.Group
-			group.SetLimit(kube.Concurrency)
-			for _, object := range stages[i] {
-				group.Go(func() error { return ignoreGone(remove(ctx, object)) })
-			}
-			if err := group.Wait(); err != nil {
+			if err := kube.Each(ctx, stages[i], func(ctx context.Context, object stored) error { return ignoreGone(remove(ctx, object)) }); err != nil {
 				return err
 			}
 		}

@@ -7,12 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubestead/kubestead/pkg/kube"
@@ -80,57 +76,10 @@ func reasonToKeep(ctx context.Context, client *kube.Client, scope Scope, account
 	case err != nil:
 		return "", err
 	case len(users) > 0:
-		return "it is also used by " + report.Some(users, 3), nil
+		return "it is also used by " + report.Few(users), nil
 	case !dedicatedName.MatchString(account.Name) && !slices.Contains(scope.Accounts, account.Name):
 		return "its name does not mark it as Tiller's; if it is, pass --account " + account.Name, nil
 	default:
 		return "", nil
 	}
-}
-
-// otherUsers lists what runs as an account besides Tiller, or will when it is next scaled or scheduled.
-func otherUsers(ctx context.Context, client *kube.Client, account types.NamespacedName) ([]string, error) {
-	search := &userSearch{ctx: ctx, account: account.Name}
-	apps, namespace := client.AppsV1(), account.Namespace
-	found := []*[]string{
-		usersAmong(search, "Deployment", apps.Deployments(namespace), func(o *appsv1.Deployment) *corev1.PodSpec { return &o.Spec.Template.Spec }),
-		usersAmong(search, "StatefulSet", apps.StatefulSets(namespace), func(o *appsv1.StatefulSet) *corev1.PodSpec { return &o.Spec.Template.Spec }),
-		usersAmong(search, "DaemonSet", apps.DaemonSets(namespace), func(o *appsv1.DaemonSet) *corev1.PodSpec { return &o.Spec.Template.Spec }),
-		usersAmong(search, "CronJob", client.BatchV1().CronJobs(namespace), func(o *batchv1.CronJob) *corev1.PodSpec { return &o.Spec.JobTemplate.Spec.Template.Spec }),
-		usersAmong(search, "Pod", client.CoreV1().Pods(namespace), func(pod *corev1.Pod) *corev1.PodSpec {
-			if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
-				return nil
-			}
-			return &pod.Spec
-		}),
-	}
-	err := search.Wait()
-	var users []string
-	for _, some := range found {
-		users = append(users, *some...)
-	}
-	return users, err
-}
-
-type userSearch struct {
-	errgroup.Group
-	ctx     context.Context
-	account string
-}
-
-// usersAmong fills its result by the time that the search's Wait returns.
-func usersAmong[T kube.Object, L runtime.Object](search *userSearch, kind string, source kube.Source[L], podOf func(T) *corev1.PodSpec) *[]string {
-	users := new([]string)
-	search.Go(func() error {
-		objects, err := kube.List(search.ctx, source, kube.Query[T]{})
-		for _, object := range objects {
-			isTiller := hasTillerLabels(object) || kind == "Deployment" && object.GetName() == usualName ||
-				kind == "Pod" && strings.HasPrefix(object.GetGenerateName(), usualName+"-")
-			if pod := podOf(object); pod != nil && !isTiller && accountOf(pod) == search.account {
-				*users = append(*users, kind+" "+object.GetName())
-			}
-		}
-		return err
-	})
-	return users
 }

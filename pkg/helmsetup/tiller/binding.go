@@ -3,7 +3,6 @@ package tiller
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -33,7 +32,7 @@ func listBindings(ctx context.Context, client *kube.Client) ([]binding, error) {
 	for _, object := range namespaced {
 		bindings = append(bindings, binding{"RoleBinding", &object.ObjectMeta, object.RoleRef.Name, object.Subjects})
 	}
-	return bindings, errors.Join(clusterErr, err)
+	return bindings, cmp.Or(clusterErr, err)
 }
 
 // accountOf returns the service account that a subject stands for, in either of its spellings, or the zero value.

@@ -2,11 +2,9 @@
 package tiller
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
@@ -19,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubestead/kubestead/pkg/kube"
+	"github.com/kubestead/kubestead/pkg/report"
 )
 
 const (
@@ -64,14 +63,14 @@ type Part struct {
 	// Reason says why an account or a binding stays.
 	Reason string `json:"reason,omitempty"`
 
-	uid types.UID
+	object metav1.Object
 }
 
 // Title names the object, as "Kind namespace/name".
-func (p Part) Title() string { return p.Kind + " " + strings.TrimPrefix(p.Namespace+"/"+p.Name, "/") }
+func (p Part) Title() string { return report.Title(p.Kind, p.Namespace, p.Name) }
 
 func partOf(kind string, object metav1.Object) Part {
-	return Part{Action: Delete, Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName(), uid: object.GetUID()}
+	return Part{Action: Delete, Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName(), object: object}
 }
 
 // Scope says where to look.
@@ -173,5 +172,3 @@ func partsOf[T metav1.Object](kind string, objects []T) (parts []Part) {
 func listMetadata(ctx context.Context, client *kube.Client, kind, namespace, selector string) ([]*metav1.PartialObjectMetadata, error) {
 	return kube.List(ctx, client.Metadata.Resource(resources[kind]).Namespace(namespace), kube.Query[*metav1.PartialObjectMetadata]{Labels: selector})
 }
-
-func accountOf(pod *corev1.PodSpec) string { return cmp.Or(pod.ServiceAccountName, "default") }

@@ -13,7 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 
 	"github.com/kubestead/kubestead/pkg/kube"
 	"github.com/kubestead/kubestead/pkg/report"
@@ -40,11 +39,8 @@ type Result struct {
 func Remove(ctx context.Context, client *kube.Client, options Options) (*Result, error) {
 	leaseNamespace := cmp.Or(options.Namespace, metav1.NamespaceSystem)
 	inventory, err := Find(ctx, client, options.Scope)
-	if apierrors.IsForbidden(err) {
-		err = cmp.Or(client.Require(ctx, findRights(options.Namespace), kube.LockRights(leaseNamespace)), err)
-	}
 	if err != nil {
-		return nil, err
+		return nil, client.ExplainRefusal(ctx, err, findRights(options.Namespace), kube.LockRights(leaseNamespace))
 	}
 	parts := inventory.Removable()
 	result := &Result{Changed: len(parts) > 0, Inventory: inventory}
@@ -70,7 +66,7 @@ func Remove(ctx context.Context, client *kube.Client, options Options) (*Result,
 	}
 	defer unlock()
 	for _, part := range parts {
-		if err := kube.Retry(ctx, func() error { return inventory.remove(ctx, client, part) }); err != nil {
+		if err := inventory.remove(ctx, client, part); err != nil {
 			return nil, fmt.Errorf("cannot %s %s: %w", part.Action, part.Title(), err)
 		}
 		options.Progress.Donef(part.Title(), "%s", map[Action]string{Delete: "deleted", Unbind: "no longer names Tiller's account"}[part.Action])
@@ -90,8 +86,11 @@ func findRights(namespace string) []kube.Right {
 
 func removeRights(parts []Part) (rights []kube.Right) {
 	for _, part := range parts {
-		verb := map[Action]string{Delete: "delete", Unbind: "patch"}[part.Action]
-		rights = append(rights, kube.Rights(part.Namespace, resources[part.Kind].GroupResource().String(), "get", verb)...)
+		verbs := []string{map[Action]string{Delete: "delete", Unbind: "patch"}[part.Action]}
+		if part.Role != "" {
+			verbs = append(verbs, "get")
+		}
+		rights = append(rights, kube.Rights(part.Namespace, resources[part.Kind].GroupResource().String(), verbs...)...)
 	}
 	return rights
 }
@@ -112,37 +111,39 @@ func (i *Inventory) refuseLockout(ctx context.Context, client *kube.Client) erro
 	})
 }
 
-// remove works on the object as it is now, so that a subject that was added since the plan keeps its binding.
 func (i *Inventory) remove(ctx context.Context, client *kube.Client, part Part) error {
-	objects := client.Dynamic.Resource(resources[part.Kind]).Namespace(part.Namespace)
-	live, err := objects.Get(ctx, part.Name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) || err == nil && live.GetUID() != part.uid {
+	if part.Role == "" {
+		return client.Remove(ctx, resources[part.Kind], part.object)
+	}
+	return kube.Retry(ctx, func() error {
+		if err := i.unbind(ctx, client, part); !apierrors.IsNotFound(err) {
+			return err
+		}
 		return nil
-	} else if err != nil {
+	})
+}
+
+// unbind works on the binding as it is now, so that a subject that was added since the plan keeps it.
+func (i *Inventory) unbind(ctx context.Context, client *kube.Client, part Part) error {
+	bindings := client.Dynamic.Resource(resources[part.Kind]).Namespace(part.Namespace)
+	live, err := bindings.Get(ctx, part.Name, metav1.GetOptions{})
+	if err != nil || live.GetUID() != part.object.GetUID() {
 		return err
 	}
-	options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &part.uid}, PropagationPolicy: ptr.To(metav1.DeletePropagationBackground)}
-	if part.Role != "" {
-		var current rbacv1.RoleBinding
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &current); err != nil {
-			return err
-		}
-		if others := (binding{meta: &current.ObjectMeta, subjects: current.Subjects}).others(i.doomed); len(others) > 0 {
-			patch, err := json.Marshal(struct {
-				Metadata metav1.ObjectMeta `json:"metadata"`
-				Subjects []rbacv1.Subject  `json:"subjects"`
-			}{metav1.ObjectMeta{ResourceVersion: current.ResourceVersion}, others})
-			if err == nil {
-				_, err = objects.Patch(ctx, part.Name, types.MergePatchType, patch, metav1.PatchOptions{})
-			}
-			return err
-		}
-		options.Preconditions.ResourceVersion = &current.ResourceVersion
-	}
-	if err := objects.Delete(ctx, part.Name, options); !apierrors.IsNotFound(err) {
+	var current rbacv1.RoleBinding
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &current); err != nil {
 		return err
 	}
-	return nil
+	others := binding{meta: &current.ObjectMeta, subjects: current.Subjects}.others(i.doomed)
+	if len(others) == 0 {
+		unchanged := &metav1.Preconditions{UID: &current.UID, ResourceVersion: &current.ResourceVersion}
+		return bindings.Delete(ctx, part.Name, metav1.DeleteOptions{Preconditions: unchanged})
+	}
+	patch, err := json.Marshal(kube.Fields{"metadata": kube.Fields{"resourceVersion": current.ResourceVersion}, "subjects": others})
+	if err == nil {
+		_, err = bindings.Patch(ctx, part.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	}
+	return err
 }
 
 func verifyGone(ctx context.Context, client *kube.Client, scope Scope) error {

@@ -86,18 +86,13 @@ func TestRerunFinishesAfterAKillAtEachWrite(t *testing.T) {
 	eachScenario(t, func(t *testing.T, s scenario) {
 		cluster := lab.Get(t)
 		front := proxy.New(t, cluster.Kubeconfig)
-		for n := 1; ; n++ {
+		proxy.KillAfterEachWrite(t, 5, func(int) proxy.Round {
 			s.setUp(t, cluster)
 			user := front.User(t)
-			last, killed := front.KillAfterWrite(n, func() *blackbox.Process { return user.Start(plugin, s.args...) })
-			if !killed {
-				require.Greater(t, n, 5)
-				return
+			return proxy.Round{
+				Proxy: front, Start: func() *blackbox.Process { return user.Start(plugin, s.args...) }, Check: func() { s.check(t, cluster, user) },
 			}
-			t.Logf("killed after %s", last)
-			user.Run(plugin, s.args...).OK()
-			s.check(t, cluster, user)
-		}
+		})
 	})
 }
 
