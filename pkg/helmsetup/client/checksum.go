@@ -8,7 +8,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -54,14 +53,16 @@ func findSum(text, archive string) (string, error) {
 	case 1:
 		return strings.ToLower(sums[0]), nil
 	}
-	for line := range strings.Lines(text) {
-		words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\r\n*()", r) })
-		named := slices.ContainsFunc(words, func(word string) bool { return path.Base(word) == archive })
-		if sum := sumPattern.FindString(line); named && sum != "" {
+	for _, line := range split(text, "\r\n") {
+		if sum := sumPattern.FindString(line); sum != "" && slices.Contains(split(line, " \t*()/\\"), archive) {
 			return strings.ToLower(sum), nil
 		}
 	}
 	return "", fmt.Errorf("holds several hashes, and none for %s", archive)
+}
+
+func split(text, separators string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(separators, r) })
 }
 
 func fileSum(path string) (string, error) {

@@ -164,11 +164,12 @@ func TestInstallsALocalArchive(t *testing.T) {
 	powershell, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ToUpper(sum) + "\r\n")
 	require.NoError(t, err)
 	for name, sidecar := range map[string][2]string{
-		"sha256sum":  {".sha256sum", sum + "  helm.tgz\n"},
-		"bare hash":  {".sha256", sum},
-		"PowerShell": {".sha256", powershell},
-		"BSD":        {".sha256sum", "SHA256 (helm.tgz) = " + sum + "\n"},
-		"a list":     {".sha256sum", helmmirror.Sum(nil) + "  old-helm.tgz\r\n" + sum + " *./helm.tgz\r\n"},
+		"sha256sum":             {".sha256sum", sum + "  helm.tgz\n"},
+		"bare hash":             {".sha256", sum},
+		"PowerShell":            {".sha256", powershell},
+		"BSD":                   {".sha256sum", "SHA256 (helm.tgz) = " + sum + "\n"},
+		"a list":                {".sha256sum", helmmirror.Sum(nil) + "  old-helm.tgz\r\n" + sum + " *./helm.tgz\r\n"},
+		"CR, and Windows paths": {".sha256sum", helmmirror.Sum(nil) + "  C:\\old-helm.tgz\r" + sum + "  C:\\helm.tgz\r"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := newLaptop(t)
