@@ -98,7 +98,14 @@ install_ansible() {
 	link ansible ansible-playbook
 }
 
-install_goreleaser() { if has_conda; then conda goreleaser goreleaser="$GORELEASER" && link goreleaser goreleaser; else GOBIN=$bin go install "github.com/goreleaser/goreleaser/v2@v$GORELEASER"; fi; }
+install_goreleaser() {
+	if has_conda; then
+		conda goreleaser goreleaser="$GORELEASER"
+		link goreleaser goreleaser
+	else
+		GOBIN=$bin go install "github.com/goreleaser/goreleaser/v2@v$GORELEASER"
+	fi
+}
 
 # go_tool NAME PACKAGE builds from a module of its own, which keeps its dependencies out of ours.
 go_tool() { go build -C "$root/test/tools/$1" -o "$bin/$1" "$2"; }

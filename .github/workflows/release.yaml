@@ -38,21 +38,23 @@ jobs:
           gh release create "$VERSION" --verify-tag --generate-notes --prerelease=${{ contains(github.ref_name, '-') }} \
             dist/*.tar.gz dist/checksums.txt dist/charts/*.tgz dist/krew/*.yaml
 
-      # krew reads only an index's default branch, so the index is a repository of its own.
-      - name: Check out the krew index
-        id: index
-        if: vars.KREW_INDEX_REPOSITORY != '' && !contains(github.ref_name, '-')
-        uses: actions/checkout@v5
+  # krew reads only an index's default branch, so the index is a repository of its own.
+  # The job takes the published manifests, so that it can be run again by itself.
+  index:
+    needs: release
+    if: vars.KREW_INDEX_REPOSITORY != '' && !contains(github.ref_name, '-')
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    steps:
+      - uses: actions/checkout@v5
         with:
           repository: ${{ vars.KREW_INDEX_REPOSITORY }}
           token: ${{ secrets.KREW_INDEX_TOKEN }}
-          path: index
       - name: Update the krew index
-        if: steps.index.outcome == 'success'
-        working-directory: index
+        env:
+          GH_TOKEN: ${{ github.token }}
         run: |
-          mkdir -p plugins
-          cp ../dist/krew/*.yaml plugins/
+          gh release download "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --pattern '*.yaml' --dir plugins --clobber
           git add plugins
-          git -c user.name=Kubestead -c user.email= commit --message "Kubestead $VERSION"
+          git diff --cached --quiet || git -c user.name=Kubestead -c user.email= commit --message "Kubestead $GITHUB_REF_NAME"
           git push
