@@ -62,6 +62,7 @@ func BenchmarkHelmSetupStatus(b *testing.B) {
 	secrets := cluster.Client.CoreV1().Secrets(metav1.NamespaceDefault)
 	record, err := secrets.Get(b.Context(), "sh.helm.release.v1.helm-deployer-ci.v1", metav1.GetOptions{})
 	require.NoError(b, err)
+	listPending := func() { user.Run("helm4", "list", "--pending", "--all-namespaces").OK() }
 	stored := 1
 	for _, count := range []int{10, 5000} {
 		for ; stored < count; stored++ {
@@ -70,8 +71,14 @@ func BenchmarkHelmSetupStatus(b *testing.B) {
 			_, err := secrets.Create(b.Context(), &corev1.Secret{ObjectMeta: metadata, Type: record.Type, Data: record.Data}, metav1.CreateOptions{})
 			require.NoError(b, err)
 		}
-		compare(b, fmt.Sprintf("Find stuck releases among %d records", count), 5,
+		compare(b, fmt.Sprintf("Find stuck releases among %d records", count), 9,
 			contender{name: "helm-setup status", run: func() { user.Run(helmSetup, "status").OK() }},
-			contender{name: "helm4 list --pending", run: func() { user.Run("helm4", "list", "--pending", "--all-namespaces").OK() }})
+			contender{name: "helm4 list --pending", run: listPending},
+			contender{name: "that, helm4 version, and kubectl get for Tiller", run: func() {
+				listPending()
+				user.Run("helm4", "version").OK()
+				user.Run("kubectl", "get", "deployments,services,secrets", "--all-namespaces", "--selector", "app=helm,name=tiller").OK()
+			}},
+			contender{name: "helm4 version, which status runs", run: func() { user.Run("helm4", "version").OK() }})
 	}
 }
