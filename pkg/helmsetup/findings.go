@@ -69,18 +69,18 @@ func pendingAmong(releases []release.Summary, contextName string, stuckAfter tim
 		} else if !summary.Status.Pending() {
 			continue
 		}
-		fix += " -n " + summary.Namespace + flagFor("--kube-context", contextName)
+		fix += flagFor("-n", summary.Namespace) + flagFor("--kube-context", contextName)
 		pending = append(pending, Pending{Summary: summary, Stuck: time.Since(summary.Since) >= stuckAfter, Fix: fix})
 	}
 	return pending
 }
 
-// flagFor pins a suggested command to the cluster that was looked at.
-func flagFor(flag, contextName string) string {
-	if contextName == "" {
+// flagFor pins a suggested command to what was looked at.
+func flagFor(flag, value string) string {
+	if value == "" {
 		return ""
 	}
-	return " " + flag + " " + report.ShellWord(contextName)
+	return " " + flag + " " + report.ShellWord(value)
 }
 
 func pendingFindings(pending []Pending) (findings report.Findings) {
@@ -101,7 +101,7 @@ func pendingFindings(pending []Pending) (findings report.Findings) {
 	return findings
 }
 
-func tillerFindings(inventory *tiller.Inventory, contextName string) (findings report.Findings) {
+func tillerFindings(inventory *tiller.Inventory, namespace, contextName string) (findings report.Findings) {
 	if inventory == nil {
 		return nil
 	}
@@ -117,7 +117,7 @@ func tillerFindings(inventory *tiller.Inventory, contextName string) (findings r
 		findings = append(findings, report.Finding{
 			Severity: report.Error, Code: "tiller", Object: "Tiller",
 			Message: "is left over from Helm 2, and " + danger + ": " + report.Few(titles),
-			Fix:     "kubectl helm-setup remove-tiller" + flagFor("--context", contextName),
+			Fix:     "kubectl helm-setup remove-tiller" + flagFor("-n", namespace) + flagFor("--context", contextName),
 		})
 	}
 	for _, part := range inventory.Parts {

@@ -100,7 +100,8 @@ func Observe(ctx context.Context, client *kube.Client, options Options) (*Status
 	var clientFindings report.Findings
 	status.Client, clientFindings = judgeClient(helmPath, helm, helmErr, status.Kubernetes)
 	status.Findings = slices.Concat(
-		status.Findings, clientFindings, account.Review(status.Accounts), pendingFindings(status.Pending), tillerFindings(status.Tiller, client.Context),
+		status.Findings, clientFindings, account.Review(status.Accounts), pendingFindings(status.Pending),
+		tillerFindings(status.Tiller, options.Namespace, client.Context),
 	).Sorted()
 	return status, nil
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -60,7 +61,7 @@ func Remove(ctx context.Context, client *kube.Client, options Options) (*Result,
 		return nil, err
 	}
 
-	ctx, unlock, err := client.Lock(ctx, leaseNamespace, leaseName, "helm-setup remove-tiller", options.Progress)
+	ctx, unlock, err := lock(ctx, client, leaseNamespace, options.Progress)
 	if err != nil {
 		return nil, err
 	}
@@ -72,6 +73,16 @@ func Remove(ctx context.Context, client *kube.Client, options Options) (*Result,
 		options.Progress.Donef(part.Title(), "%s", map[Action]string{Delete: "deleted", Unbind: "no longer names Tiller's account"}[part.Action])
 	}
 	return result, verifyGone(ctx, client, options.Scope)
+}
+
+// lock moves to kube-system if Tiller's namespace is deleted: its bindings outlive it.
+func lock(ctx context.Context, client *kube.Client, namespace string, progress report.Progress) (locked context.Context, unlock func(), err error) {
+	const purpose = "helm-setup remove-tiller"
+	locked, unlock, err = client.Lock(ctx, namespace, leaseName, purpose, progress)
+	if apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+		return client.Lock(ctx, metav1.NamespaceSystem, leaseName, purpose, progress)
+	}
+	return locked, unlock, err
 }
 
 func findRights(namespace string) []kube.Right {

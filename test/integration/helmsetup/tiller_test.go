@@ -66,6 +66,19 @@ func TestFindsTillersRightsAfterItsDeploymentHasGone(t *testing.T) {
 	requireTillerGone(t, cluster)
 }
 
+func TestRemovesTheRightsOfOneDeletedNamespace(t *testing.T) {
+	cluster := lab.Get(t)
+	installTiller(t, cluster)
+	cluster.Kubectl(t, "create", "namespace", "going")
+	cluster.Kubectl(t, "patch", "namespace", "going", "--patch", `{"metadata":{"finalizers":["example.test/hold"]}}`)
+	cluster.Kubectl(t, "delete", "namespace", "going", "--wait=false")
+	for _, namespace := range []string{"gone", "going"} {
+		cluster.Kubectl(t, "create", "clusterrolebinding", namespace, "--clusterrole", "cluster-admin", "--serviceaccount", namespace+":tiller")
+		cluster.User(t).Run(plugin, "status", "-n", namespace).Exits(3, "remove-tiller -n "+namespace+" --context")
+		cluster.User(t).Run(plugin, "remove-tiller", "-n", namespace, "--yes").OK("ClusterRoleBinding "+namespace+": deleted", "1 object changed")
+	}
+}
+
 func TestFindsATillerWithOtherLabels(t *testing.T) {
 	cluster := lab.Get(t, lab.Nodes(1)...)
 	relabelled := strings.ReplaceAll(blackbox.ReadFile(t, testdata("tiller.yaml")), "app: helm,", "app: platform,")
