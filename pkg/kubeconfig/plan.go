@@ -79,12 +79,19 @@ func newPlan(site *Site, name string) *Plan {
 	return &Plan{Machine: site.String(), Status: Planned, site: site, record: journal.Record{Command: name}}
 }
 
-// edit adds a change whose content is known.
-func (p *Plan) edit(edit journal.Edit, actions ...string) {
+// edit adds a change to a kubeconfig that was parsed, or to any file's mode.
+func (p *Plan) edit(edit journal.Edit, actions ...string) { p.add(edit, true, actions) }
+
+// replace adds a change to a file that may be a key, or corrupt. No diff of those is known to hide their secrets.
+func (p *Plan) replace(edit journal.Edit, action string) {
+	p.add(edit, isKubeconfig(edit.Before.Data) && isKubeconfig(edit.After.Data), []string{action})
+}
+
+func (p *Plan) add(edit journal.Edit, withDiff bool, actions []string) {
 	step := Step{File: edit.Before.Path, Actions: actions}
-	if journal.Sum(edit.Before) != journal.Sum(edit.After) {
+	if !journal.Same(edit.Before, edit.After) {
 		p.reread = append(p.reread, edit.Before.Path)
-		if isKubeconfig(edit.Before.Data) && isKubeconfig(edit.After.Data) {
+		if withDiff {
 			step.Diff = document.Diff(edit.Before.Path, edit.Before.Data, edit.After.Data)
 		}
 	}

@@ -59,7 +59,7 @@ func (w *nodeRenewal) planKubelet(ctx context.Context, conf *node.Conf) error {
 		return err
 	}
 	edit, err := w.rebuild(conf, server, n.KubeletSubject().CommonName, access.Pair{}, n.Rotating.Path)
-	w.plan.edit(edit, cmp.Or(ruin, "it cannot be edited")+": make it anew at "+server+", with the certificate that the kubelet rotates")
+	w.plan.replace(edit, cmp.Or(ruin, "it cannot be edited")+": make it anew at "+server+", with the certificate that the kubelet rotates")
 	return err
 }
 

@@ -99,7 +99,7 @@ func planUndo(ctx context.Context, plan *Plan, record *journal.Record, force boo
 			// What stands there may be a symlink, and must go itself.
 			action, current[i].Target = "remove it, since `"+record.Command+"` made it", saved.Target
 		}
-		plan.edit(journal.Edit{Before: current[i], After: originals[i]}, action)
+		plan.replace(journal.Edit{Before: current[i], After: originals[i]}, action)
 	}
 	if strings.HasSuffix(record.Command, withObjects) {
 		return report.Findings{{

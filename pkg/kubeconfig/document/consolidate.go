@@ -75,6 +75,7 @@ func separateNames(parts []Map, kind Kind) {
 			own[entry.Name] = append(own[entry.Name], entry)
 			kept = append(kept, part.value(kind.listKey()).Content[i])
 		}
+		references := part.References(kind)
 		for _, entry := range part.Entries(kind) {
 			namesakes := own[entry.Name]
 			delete(own, entry.Name)
@@ -82,7 +83,7 @@ func separateNames(parts []Map, kind Kind) {
 				earlier[entry.Name] = entry
 			} else if len(namesakes) > 0 {
 				name := FreeName(entry.Name, taken)
-				for _, place := range part.References(kind, entry.Name) {
+				for _, place := range references[entry.Name] {
 					place.Map.replace(place.Key, name)
 				}
 			}
@@ -91,38 +92,6 @@ func separateNames(parts []Map, kind Kind) {
 			list.Content = kept
 		}
 	}
-}
-
-// FreeName returns name with the lowest number that is not taken, and takes it.
-func FreeName(name string, taken map[string]bool) string {
-	for n := 2; ; n++ {
-		if free := fmt.Sprintf("%s-%d", name, n); !taken[free] {
-			taken[free] = true
-			return free
-		}
-	}
-}
-
-// Place is a key of a map.
-type Place struct {
-	Map Map
-	Key string
-}
-
-// References returns every place under a top level that holds an entry's name, the entry's own included.
-func (m Map) References(kind Kind, name string) []Place {
-	var places []Place
-	for _, entry := range m.Entries(kind) {
-		places = append(places, Place{entry.Item, "name"})
-	}
-	if kind == Context {
-		places = append(places, Place{m, "current-context"})
-	} else {
-		for _, context := range m.Entries(Context) {
-			places = append(places, Place{context.Body, string(kind)})
-		}
-	}
-	return slices.DeleteFunc(places, func(place Place) bool { return place.Map.Text(place.Key) != name })
 }
 
 func (m Map) replace(name, text string) {
@@ -174,6 +143,6 @@ func (d *Document) encodeYAML(merged Map) ([]byte, error) {
 }
 
 func (d *Document) replaceText(text string) ([]byte, error) {
-	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\n", lineEnd(d.text))
+	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\n", d.lineEnd)
 	return d.Apply(Splice{0, len(d.text), text, true})
 }

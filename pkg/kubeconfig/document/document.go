@@ -39,9 +39,9 @@ type Document struct {
 	// Damage is what had to be mended before the file could be parsed. Edits apply to the mended text.
 	Damage []Damage
 
-	text  string
-	form  form
-	lines []int
+	text, lineEnd string
+	form          form
+	lines         []int
 	// inFirstDocument counts the Parts before the first "---".
 	inFirstDocument int
 }
@@ -83,7 +83,7 @@ func Parse(data []byte) (*Document, error) {
 func (d *Document) Bytes() []byte { return d.form.encode(d.text) }
 
 func parseText(text string) (*Document, error) {
-	doc := &Document{text: text}
+	doc := &Document{text: text, lineEnd: lineEnd(text)}
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	for first := true; ; first = false {
 		var tree yaml.Node

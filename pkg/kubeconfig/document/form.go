@@ -44,22 +44,32 @@ func decode(data []byte) (text string, stored form, damage []Damage, err error) 
 		damage = []Damage{{"utf16-without-bom", 1, "it is UTF-16 without a byte order mark, which kubectl cannot read", "add the byte order mark"}}
 	}
 	body := bytes.TrimPrefix(data, []byte(stored.mark))
+	if stored.encoding == encoding.Nop {
+		return string(body), stored, nil, checkUTF8(body)
+	}
 	text, err = stored.encoding.NewDecoder().String(string(body))
 	if err != nil || !bytes.Equal(stored.encode(text)[len(stored.mark):], body) {
 		return "", stored, nil, &SyntaxError{1, "it begins as UTF-16 but does not go on so; text in another encoding may have been appended"}
 	}
-	for i, line := range strings.Split(text, "\n") {
-		if !utf8.ValidString(line) {
-			return "", stored, nil, &SyntaxError{i + 1, "it is not UTF-8 text; save the file as UTF-8"}
-		}
-	}
 	return text, stored, damage, nil
 }
 
+func checkUTF8(data []byte) error {
+	number := 0
+	for line := range bytes.Lines(data) {
+		if number++; !utf8.Valid(line) {
+			return &SyntaxError{number, "it is not UTF-8 text; save the file as UTF-8"}
+		}
+	}
+	return nil
+}
+
 func (f form) encode(text string) []byte {
-	// Every valid text has an encoding in each form.
-	body, _ := f.encoding.NewEncoder().String(text)
-	return []byte(f.mark + body)
+	if f.encoding != encoding.Nop {
+		// Every valid text has an encoding in each form.
+		text, _ = f.encoding.NewEncoder().String(text)
+	}
+	return append([]byte(f.mark), text...)
 }
 
 func lineEnd(text string) string {

@@ -24,8 +24,8 @@ var (
 // parseLeniently accepts a mend only if it yields a kubeconfig with every key in its proper place.
 func parseLeniently(text string) (*Document, error) {
 	var damage []Damage
-	if at := innerMark.FindStringIndex(text); at != nil {
-		damage = []Damage{{"stray-bom", lineAt(text, at[0]), "a byte order mark stands inside the file", "remove it"}}
+	if at := strings.Index("\n"+text, "\n\ufeff"); at >= 0 {
+		damage = []Damage{{"stray-bom", lineAt(text, at), "a byte order mark stands inside the file", "remove it"}}
 		text = innerMark.ReplaceAllString(text, "")
 	}
 	doc, err := parseText(text)

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -25,22 +24,28 @@ var ErrUneditable = errors.New("it cannot be edited without changing something e
 
 // Apply returns the file, in its own encoding, with the splices made and every other byte as it was.
 func (d *Document) Apply(splices ...Splice) ([]byte, error) {
+	text, err := d.spliced(splices)
+	if err == nil {
+		_, err = parseText(text)
+	}
+	if err != nil {
+		return nil, ErrUneditable
+	}
+	return d.form.encode(text), nil
+}
+
+func (d *Document) spliced(splices []Splice) (string, error) {
 	splices = slices.Clone(splices)
 	slices.SortStableFunc(splices, func(a, b Splice) int { return cmp.Compare(a.start, b.start) })
-	var text strings.Builder
+	var pieces []string
 	done := 0
 	for _, splice := range slices.Compact(splices) {
 		if !splice.placed || splice.start < done {
-			return nil, ErrUneditable
+			return "", ErrUneditable
 		}
-		text.WriteString(d.text[done:splice.start] + splice.text)
-		done = splice.end
+		pieces, done = append(pieces, d.text[done:splice.start], splice.text), splice.end
 	}
-	text.WriteString(d.text[done:])
-	if _, err := parseText(text.String()); err != nil {
-		return nil, ErrUneditable
-	}
-	return d.form.encode(text.String()), nil
+	return strings.Join(append(pieces, d.text[done:]), ""), nil
 }
 
 // Set gives a key a text value, in the quotes that it had, and adds the key if it is missing.
@@ -81,8 +86,8 @@ func (d *Document) Remove(m Map, name string) Splice {
 	}
 	if !m.isFlow() {
 		lineStart := d.lines[key.Line-1]
-		next := end + strings.IndexByte(d.text[end:]+"\n", '\n') + 1
-		return Splice{lineStart, min(next, len(d.text)), "", strings.TrimSpace(d.text[lineStart:start]) == ""}
+		_, rest, _ := strings.Cut(d.text[end:], "\n")
+		return Splice{lineStart, len(d.text) - len(rest), "", strings.TrimSpace(d.text[lineStart:start]) == ""}
 	}
 	if after := skipSpace(d.text, end); strings.HasPrefix(d.text[after:], ",") {
 		return Splice{start, skipSpace(d.text, after+1), "", true}
@@ -99,7 +104,7 @@ func (d *Document) insert(m Map, name, value string) Splice {
 	}
 	last := m.node.Content[len(m.node.Content)-2]
 	at := d.offset(last)
-	separator := lineEnd(d.text) + strings.Repeat(" ", last.Column-1)
+	separator := d.lineEnd + strings.Repeat(" ", last.Column-1)
 	if m.isFlow() {
 		separator = ", "
 	}
@@ -109,7 +114,6 @@ func (d *Document) insert(m Map, name, value string) Splice {
 var (
 	plainText   = regexp.MustCompile(`^[A-Za-z/]([\w./:@+=\[\]-]*[\w/=\]])?$`)
 	specialWord = regexp.MustCompile(`(?i)^(y|n|yes|no|on|off|true|false|null)$`)
-	properties  = regexp.MustCompile(`^([&!]\S*\s+)+`)
 )
 
 func render(value string, like *yaml.Node, within Map) string {
@@ -127,83 +131,4 @@ func render(value string, like *yaml.Node, within Map) string {
 func doubleQuoted(value string) string {
 	quoted, _ := json.Marshal(value)
 	return string(quoted)
-}
-
-// offset turns the parser's position, in lines and characters, into one in bytes.
-func (d *Document) offset(node *yaml.Node) int {
-	if d.lines == nil {
-		d.lines = []int{0}
-		for i, r := range d.text {
-			if isBreak(r) && !strings.HasPrefix(d.text[i:], "\r\n") {
-				d.lines = append(d.lines, i+utf8.RuneLen(r))
-			}
-		}
-	}
-	if node.Line < 1 || node.Line > len(d.lines) {
-		return len(d.text)
-	}
-	at := d.lines[node.Line-1]
-	for range node.Column - 1 {
-		_, size := utf8.DecodeRuneInString(d.text[at:])
-		at += size
-	}
-	return at
-}
-
-// span finds a scalar or an alias in the text, without its anchor and tag.
-func (d *Document) span(node *yaml.Node) (start, end int, found bool) {
-	if node == nil || node.Kind != yaml.ScalarNode && node.Kind != yaml.AliasNode {
-		return 0, 0, false
-	}
-	start = d.offset(node)
-	start += len(properties.FindString(d.text[start:]))
-	switch {
-	case node.Kind == yaml.AliasNode:
-		end, found = matchWords(d.text, start, "*"+node.Value)
-	case node.Style&yaml.DoubleQuotedStyle != 0:
-		end, found = closingQuote(d.text, start, '"', `\`)
-	case node.Style&yaml.SingleQuotedStyle != 0:
-		end, found = closingQuote(d.text, start, '\'', `''`)
-	case node.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0:
-		end, found = matchWords(d.text, endOfLine(d.text, start), node.Value)
-	default:
-		end, found = matchWords(d.text, start, node.Value)
-	}
-	return start, end, found
-}
-
-// matchWords follows a value through the text, which may fold it over several lines.
-func matchWords(text string, at int, value string) (end int, found bool) {
-	for word := range strings.FieldsFuncSeq(value, isSpace) {
-		if at = skipSpace(text, at); !strings.HasPrefix(text[at:], word) {
-			return at, false
-		}
-		at += len(word)
-	}
-	return at, true
-}
-
-func closingQuote(text string, start int, quote byte, escape string) (end int, found bool) {
-	for at := start + 1; at < len(text) && text[start] == quote; at++ {
-		if strings.HasPrefix(text[at:], escape) {
-			at++
-		} else if text[at] == quote {
-			return at + 1, true
-		}
-	}
-	return start, false
-}
-
-func isBreak(r rune) bool { return strings.ContainsRune("\n\r\u0085\u2028\u2029", r) }
-func isSpace(r rune) bool { return r == ' ' || r == '\t' || isBreak(r) }
-
-func skipSpace(text string, at int) int {
-	return len(text) - len(strings.TrimLeftFunc(text[at:], isSpace))
-}
-
-func endOfLine(text string, at int) int {
-	if length := strings.IndexFunc(text[at:], isBreak); length >= 0 {
-		return at + length
-	}
-	return len(text)
 }

@@ -3,6 +3,7 @@ package document
 import (
 	"errors"
 	"reflect"
+	"sync"
 
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -11,18 +12,25 @@ import (
 // ErrUnloadable stands in for client-go's own load errors, which can quote keys and tokens.
 var ErrUnloadable = errors.New("kubectl cannot load it")
 
+// Load starts to read the file as kubectl does, and returns a function that waits for the result. That takes longer
+// than all else that is done with a large file. The error can quote secrets.
+func (d *Document) Load() func() (*clientcmdapi.Config, error) {
+	load := sync.OnceValues(func() (*clientcmdapi.Config, error) { return clientcmd.Load(d.Bytes()) })
+	go func() { _, _ = load() }()
+	return load
+}
+
 // Edit is Apply with proof: client-go must read the result as the original with intent applied, and nothing more.
 func (d *Document) Edit(intent func(*clientcmdapi.Config), splices ...Splice) ([]byte, error) {
-	want, err := clientcmd.Load(d.Bytes())
+	original := d.Load()
+	text, spliceErr := d.spliced(splices)
+	edited := d.form.encode(text)
+	got, loadErr := clientcmd.Load(edited)
+	want, err := original()
 	if err != nil || len(d.Damage) > 0 {
 		return nil, ErrUnloadable
 	}
-	intent(want)
-	edited, err := d.Apply(splices...)
-	if err != nil {
-		return nil, err
-	}
-	if got, err := clientcmd.Load(edited); err != nil || !reflect.DeepEqual(want, got) {
+	if intent(want); spliceErr != nil || loadErr != nil || !reflect.DeepEqual(want, got) {
 		return nil, ErrUneditable
 	}
 	return edited, nil

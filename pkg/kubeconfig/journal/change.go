@@ -76,7 +76,7 @@ func (s Store) Unchanged(ctx context.Context, edits []Edit) error {
 	}
 	current, err := s.Host.Read(ctx, paths...)
 	for i, file := range current {
-		if Sum(file) != Sum(edits[i].Before) {
+		if !Same(file, edits[i].Before) {
 			return fmt.Errorf("%s changed while this command ran: run it again", edits[i].Before.Path)
 		}
 	}

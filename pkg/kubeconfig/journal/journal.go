@@ -5,6 +5,7 @@
 package journal
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -72,6 +73,9 @@ func Sum(file host.File) string {
 	}
 	return fmt.Sprintf("%x", sha256.Sum256(file.Data))
 }
+
+// Same reports whether two files have the same Sum.
+func Same(a, b host.File) bool { return a.Missing == b.Missing && bytes.Equal(a.Data, b.Data) }
 
 // Store is the folder of one machine's records.
 type Store struct {

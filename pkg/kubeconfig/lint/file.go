@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/client-go/tools/clientcmd"
-
 	"github.com/kubestead/kubestead/pkg/host"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/access"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/document"
@@ -95,14 +93,10 @@ func (l *linter) checkKeys(file *access.File, m document.Map, known []string) {
 
 var wrongType = regexp.MustCompile(`Go struct field \S*?([\w-]+) of type (\S+)$`)
 
-// checkLoads catches whatever client-go refuses and no other rule has explained. Its message is never passed on.
-func (l *linter) checkLoads(file *access.File, found []*Issue) {
+// reportUnloadable covers whatever client-go refuses and no other rule has explained. Its message is never passed on.
+func (l *linter) reportUnloadable(file *access.File, err error, found []*Issue) {
 	explains := []string{"duplicate-name", "bad-base64"}
 	if slices.ContainsFunc(found, func(issue *Issue) bool { return slices.Contains(explains, issue.Code) }) {
-		return
-	}
-	_, err := clientcmd.Load(file.Doc.Bytes())
-	if err == nil {
 		return
 	}
 	if match := wrongType.FindStringSubmatch(err.Error()); match != nil {

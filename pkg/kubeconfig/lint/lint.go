@@ -52,7 +52,7 @@ func Check(set *access.Set, options Options) []*Issue {
 		if !l.checkFile(file) {
 			continue
 		}
-		before := len(l.issues)
+		before, loaded := len(l.issues), file.Doc.Load()
 		l.checkStructure(file)
 		for _, cluster := range file.Entries(document.Cluster) {
 			l.checkCluster(cluster)
@@ -60,7 +60,9 @@ func Check(set *access.Set, options Options) []*Issue {
 		for _, user := range file.Entries(document.User) {
 			l.checkUser(user)
 		}
-		l.checkLoads(file, l.issues[before:])
+		if _, err := loaded(); err != nil {
+			l.reportUnloadable(file, err, l.issues[before:])
+		}
 		l.checkModes(file)
 	}
 	l.checkNames()

@@ -19,8 +19,9 @@ func (l *linter) checkNames() {
 			}
 		}
 		for _, file := range l.set.Files {
+			references := file.Root().References(kind)
 			for _, entry := range file.Entries(kind) {
-				l.checkShadowing(entry, taken)
+				l.checkShadowing(entry, references[entry.Name], taken)
 			}
 		}
 	}
@@ -34,7 +35,7 @@ func (l *linter) checkNames() {
 	l.checkCurrent()
 }
 
-func (l *linter) checkShadowing(entry access.Entry, taken map[string]bool) {
+func (l *linter) checkShadowing(entry access.Entry, references []document.Place, taken map[string]bool) {
 	winner := l.set.Find(entry.Kind, entry.Name)
 	if winner.File == entry.File || sameMeaning(winner, entry) {
 		return
@@ -45,7 +46,7 @@ func (l *linter) checkShadowing(entry access.Entry, taken map[string]bool) {
 	}
 	name := document.FreeName(entry.Name, taken)
 	var splices []document.Splice
-	for _, place := range entry.File.Root().References(entry.Kind, entry.Name) {
+	for _, place := range references {
 		splices = append(splices, entry.File.Doc.Set(place.Map, place.Key, name))
 	}
 	l.add(report.Error, "shadowed-name", entry.At(""), "%s is shadowed by a different one at %s, which kubectl uses in its place", entry, winner.At("")).

@@ -83,19 +83,19 @@ func mendRound(result *Repaired, issues []*Issue) (stored []host.File, changed b
 	return stored, changed
 }
 
-// mendFile makes all the mends, or else those that can be made.
+// mendFile makes all the mends, or else those that can be made. Each trial parses the whole file, so it halves a group that fails.
 func mendFile(file *access.File, issues []*Issue) (data []byte, mended []*Issue) {
-	if len(issues) == 0 {
-		return nil, nil
-	}
-	data, err := apply(file.Doc, issues)
-	if err == nil {
-		return data, issues
-	}
-	for _, issue := range issues {
-		if attempt, err := apply(file.Doc, append(slices.Clone(mended), issue)); err == nil {
-			data, mended = attempt, append(mended, issue)
+	var try func(group []*Issue)
+	try = func(group []*Issue) {
+		if attempt, err := apply(file.Doc, slices.Concat(mended, group)); err == nil {
+			data, mended = attempt, append(mended, group...)
+		} else if half := len(group) / 2; half > 0 {
+			try(group[:half])
+			try(group[half:])
 		}
+	}
+	if len(issues) > 0 {
+		try(issues)
 	}
 	return data, mended
 }
