@@ -125,6 +125,7 @@ func (r *Run) prepare(ctx context.Context, plan *Plan) error {
 		}
 		plan.edits = append(plan.edits, edits...)
 	}
+	plan.edits = oncePerTarget(plan.edits, func(edit journal.Edit) string { return edit.Before.Target })
 	for _, lock := range plan.staleLocks {
 		if err := plan.site.machine.Write(ctx, host.Absent(lock)); err != nil {
 			return err

@@ -12,7 +12,6 @@ import (
 	"github.com/kubestead/kubestead/pkg/host"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/access"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/document"
-	"github.com/kubestead/kubestead/pkg/kubeconfig/journal"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/lint"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/node"
 	"github.com/kubestead/kubestead/pkg/report"
@@ -123,11 +122,9 @@ func (r *Run) checkSite(ctx context.Context, machine *Machine, options CheckOpti
 	stale, err := site.staleLocks(ctx)
 	machine.findings = slices.Concat(machine.findings, slices.Concat(findings...), site.placed(stale))
 	// Backups that cannot be read are for a changing command to complain about.
-	records, _ := site.store().Records(ctx)
+	records, _ := site.store().Interrupted(ctx)
 	for _, record := range records {
-		if record.State == journal.Pending {
-			machine.findings = append(machine.findings, interruption(site, record))
-		}
+		machine.findings = append(machine.findings, interruption(site, record))
 	}
 	if site.node != nil {
 		r.checkNode(ctx, machine, options)
@@ -153,10 +150,8 @@ func (s *Site) placed(findings report.Findings) report.Findings {
 
 func (s *Site) staleLocks(ctx context.Context) (findings report.Findings, err error) {
 	var paths []string
-	for _, set := range s.sets() {
-		for _, file := range set.Files {
-			paths = append(paths, file.Path+lint.LockSuffix)
-		}
+	for _, file := range s.files() {
+		paths = append(paths, file.Path+lint.LockSuffix)
 	}
 	locks, err := s.machine.Read(ctx, paths...)
 	for _, lock := range locks {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kubestead/kubestead/pkg/kubeconfig/access"
+	"github.com/kubestead/kubestead/pkg/kubeconfig/document"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/node"
 	"github.com/kubestead/kubestead/pkg/report"
 )
@@ -81,4 +82,16 @@ func checkAuthority(place string, bundle []byte) (*x509.Certificate, error) {
 		return nil, node.ExpiredCA(place, longest)
 	}
 	return longest, nil
+}
+
+// checkUnshared fails if a new certificate and key for one user would spoil those of another.
+func (s *Site) checkUnshared(user access.Entry) error {
+	for _, file := range s.files() {
+		for _, other := range file.Entries(document.User) {
+			if path := user.SharesHalf(other); path != "" {
+				return fmt.Errorf("renewing replaces %s, which %s at %s needs as it is: give one of them its own copy first", document.Printable(path), other, other.At(""))
+			}
+		}
+	}
+	return nil
 }

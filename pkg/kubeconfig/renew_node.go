@@ -179,6 +179,8 @@ func (w *nodeRenewal) planConf(ctx context.Context, conf *node.Conf) error {
 			edit, err := w.rebuild(conf, server, subject.CommonName, pair, "")
 			return []journal.Edit{edit}, err
 		}
+	} else if err := w.plan.site.checkUnshared(conf.Context.User); err != nil {
+		return err
 	}
 	w.plan.issue(conf.Path, action, func(ctx context.Context) ([]journal.Edit, error) {
 		pair, err := w.signer.Client(ctx, subject)

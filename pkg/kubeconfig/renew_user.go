@@ -36,6 +36,9 @@ func (r *renewal) planUser(ctx context.Context, plan *Plan) (report.Findings, er
 	} else if !due(old, authority, r.Window) {
 		return report.Findings{site.finding(report.Info, "not-due", user.At(""), why, "To renew it now, widen --within")}, nil
 	}
+	if err := site.checkUnshared(user); err != nil {
+		return nil, fmt.Errorf("%s: %w", user, err)
+	}
 	// A trial finds what cannot be edited before anything is signed.
 	trial, err := user.Store(access.Pair{Certificate: []byte("trial"), Key: []byte("trial")})
 	if err != nil {

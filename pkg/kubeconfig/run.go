@@ -105,15 +105,13 @@ func (r *Run) change(ctx context.Context, name string, work func(*Result) error)
 		return nil, r.Sites[0].about(err)
 	}
 	interrupted := make([][]*journal.Record, len(r.Sites))
-	err := r.each(func(i int, site *Site) error {
+	err := r.each(func(i int, site *Site) (err error) {
 		if err := r.lock(ctx, site); err != nil {
 			return err
 		}
-		records, err := site.store().Records(ctx)
-		if err != nil {
+		if interrupted[i], err = site.store().Interrupted(ctx); err != nil {
 			return err
 		}
-		interrupted[i] = slices.DeleteFunc(records, func(record *journal.Record) bool { return record.State != journal.Pending })
 		return site.observe(ctx)
 	})
 	if err != nil {

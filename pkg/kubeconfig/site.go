@@ -103,13 +103,18 @@ func (s *Site) observe(ctx context.Context) (err error) {
 		return err
 	}
 	files, err := access.Load(ctx, s.machine, s.paths...)
-	seen := map[string]bool{}
-	s.set = access.Merge(slices.DeleteFunc(files, func(file *access.File) bool {
-		repeated := seen[file.Target]
-		seen[file.Target] = true
-		return repeated
-	})...)
+	s.set = access.Merge(oncePerTarget(files, func(file *access.File) string { return file.Target })...)
 	return err
+}
+
+// oncePerTarget keeps the first of the items that, through symlinks, are about one file.
+func oncePerTarget[T any](items []T, target func(T) string) []T {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(items, func(item T) bool {
+		repeated := seen[target(item)]
+		seen[target(item)] = true
+		return repeated
+	})
 }
 
 // sets returns the groups of files that are read together. Each file of a node stands alone.
@@ -122,6 +127,13 @@ func (s *Site) sets() []*access.Set {
 		sets = append(sets, access.Merge(conf.File))
 	}
 	return sets
+}
+
+func (s *Site) files() (files []*access.File) {
+	for _, set := range s.sets() {
+		files = append(files, set.Files...)
+	}
+	return files
 }
 
 func (s *Site) route() access.Route {

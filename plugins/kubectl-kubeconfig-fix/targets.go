@@ -92,6 +92,9 @@ func (t *targets) sites(ctx context.Context) ([]*kubeconfig.Site, error) {
 	case t.kubeDir != "":
 		site, err := t.nodeSite(host.Local(), t.kubeDir)
 		return []*kubeconfig.Site{site}, err
+	case given("cluster") || given("user"):
+		// Ignoring them would change another entry than the one that was named.
+		return nil, cli.Usagef("--cluster and --user choose no entry of your kubeconfig: choose one with --context")
 	default:
 		site, err := kubeconfig.UserSite(*t.app.Flags.KubeConfig)
 		return []*kubeconfig.Site{site}, err

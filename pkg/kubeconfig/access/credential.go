@@ -48,6 +48,21 @@ func (e Entry) Store(pair Pair) ([]journal.Edit, error) {
 	return append(edits, journal.Replace(e.File.File, data)), err
 }
 
+// SharesHalf returns the file of a user's certificate or key if another user names that one, but not the other of the
+// two: Store would leave that user with a key that does not fit. Otherwise it returns "".
+func (e Entry) SharesHalf(other Entry) string {
+	shared := func(key string) string {
+		if ours, theirs := e.Material(key).Source, other.Material(key).Source; ours != nil && theirs != nil && ours.Target == theirs.Target {
+			return ours.Path
+		}
+		return ""
+	}
+	if certificate, key := shared(CertificateKey), shared(KeyKey); certificate == "" || key == "" {
+		return certificate + key
+	}
+	return ""
+}
+
 // PointAt returns the kubeconfig with a user's certificate and key both taken from one file.
 func (e Entry) PointAt(path string) ([]byte, error) {
 	if e.File == nil {

@@ -38,8 +38,6 @@ type Outcome struct {
 	State State
 	// Cause completes a sentence that begins with the server's URL.
 	Cause string
-	// Served is the server's certificate, if that was refused.
-	Served *x509.Certificate
 }
 
 // Good reports whether the right server answered and refused nothing.
@@ -108,6 +106,8 @@ func (c *Client) explain(err error, limit time.Duration) Outcome {
 	case strings.HasPrefix(message, "getting credentials"):
 		// The plugin's own output may be in the message.
 		return Outcome{State: PluginFailed, Cause: "was not tried: the exec plugin is missing, failed or gave no credential"}
+	case strings.Contains(message, "invalid header field value"):
+		return Outcome{State: Rejected, Cause: "was not tried: the token holds a line break or another control character"}
 	case errors.As(err, new(tls.RecordHeaderError)) || errors.Is(err, http.ErrSchemeMismatch):
 		return Outcome{State: NotKubernetes, Cause: "does not speak TLS"}
 	case proxy != nil:
@@ -142,7 +142,7 @@ func (c *Client) explainCertificate(refused *tls.CertificateVerificationError) O
 	for _, certificate := range refused.UnverifiedCertificates[1:] {
 		options.Intermediates.AddCert(certificate)
 	}
-	outcome := Outcome{Served: served}
+	var outcome Outcome
 	var wrongName x509.HostnameError
 	switch _, err := served.Verify(options); {
 	case errors.As(err, new(x509.UnknownAuthorityError)):

@@ -119,23 +119,32 @@ func (s Store) Records(ctx context.Context) ([]*Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	records, byID := make([]*Record, len(files)), map[string]*Record{}
-	for i, file := range files {
+	// Newest first, since an undo counts only while it has not been undone itself.
+	records, undone := make([]*Record, len(files)), map[string]bool{}
+	for i, file := range slices.Backward(files) {
 		record, err := parse(file)
 		if err != nil {
 			return nil, err
 		}
-		switch record.State = Done; {
+		switch {
 		case present[record.ID+pendingSuffix]:
 			record.State = Pending
 		case present[record.ID+revertedSuffix]:
 			record.State = Reverted
-		case byID[record.Undoes] != nil:
-			byID[record.Undoes].State = Undone
+		case undone[record.ID]:
+			record.State = Undone
+		default:
+			record.State, undone[record.Undoes] = Done, true
 		}
-		records[i], byID[record.ID] = record, record
+		records[i] = record
 	}
 	return records, nil
+}
+
+// Interrupted returns the changes that have not ended.
+func (s Store) Interrupted(ctx context.Context) ([]*Record, error) {
+	records, err := s.Records(ctx)
+	return slices.DeleteFunc(records, func(record *Record) bool { return record.State != Pending }), err
 }
 
 func parse(file host.File) (*Record, error) {

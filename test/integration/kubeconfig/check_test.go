@@ -72,6 +72,7 @@ func faults(c, other *fixtures.ControlPlane, home string) map[string]fault {
 		"down":                   {"down", c.Read("admin.conf"), "server:", false},
 		"password in URL":        {"down", swap(`https://.*`, "https://me:"+fixtures.Password+"@127.0.0.1:1"), "server:", false},
 		"bad credential":         {"bad-credential", swap(`client-certificate-data: .*\n.*`, "token: revoked"), "- name: kubernetes-admin", false},
+		"line break in token":    {"bad-credential", swap(`client-certificate-data: .*\n.*`, "token: |\n      "+fixtures.Token), "- name: kubernetes-admin", false},
 		"key mismatch":           {"key-mismatch", strings.Replace(good, fixtures.Base64(user.ClientKeyData), fixtures.Base64(stranger.ClientKeyData), 1), "client-key-data", false},
 		"expired":                {"certificate-expired", strings.Replace(c.Read("super-admin.conf"), fixtures.DeadURL, c.Own, 1), "client-certificate-data", false},
 		"expired token":          {"token-expired", extraUser("token: e30.eyJleHAiOjF9." + fixtures.Token), "token:", false},
@@ -149,6 +150,24 @@ func TestRepairKeepsBothOfTwoStockAdminConfs(t *testing.T) {
 	assert.Equal(t, working(first), listed.Read("a"))
 	assert.Equal(t, working(first), listed.Read("copy"))
 	assert.Empty(t, listed.findings())
+}
+
+func TestAMendThatCannotBeMadeDoesNotHoldBackTheOthers(t *testing.T) {
+	text := func(mended bool) string {
+		text := "current-context: c\ncontexts:\n- {name: c, context: {cluster: c0}}\nclusters:\n"
+		for i := range 2000 {
+			server := map[bool]string{true: "https://"}[mended] + "a.invalid"
+			text += fmt.Sprintf("- name: c%d\n  cluster:\n    server: %s\n", i, server)
+			if i%1000 == 0 {
+				// Only a key that begins its line can be removed.
+				text += fmt.Sprintf("- name: both%d\n  cluster:\n    ? certificate-authority\n    : gone\n    certificate-authority-data: eA==\n    server: https://a.invalid\n", i)
+			}
+		}
+		return text
+	}
+	p := withConfig(t, text(false))
+	p.fix("repair", "--offline", "--timeout=10s").OK("Edit the file by hand to remove the path")
+	require.Equal(t, text(true), p.Read(config))
 }
 
 func TestOneUnloadableFileDoesNotHideTheOthers(t *testing.T) {

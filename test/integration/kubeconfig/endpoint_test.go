@@ -160,3 +160,17 @@ func TestUndoDoesNotLoseALaterChangeOrGoFurtherBack(t *testing.T) {
 	assert.Equal(t, c.Read("admin.conf"), p.Read(config))
 	p.fix("undo", "--id=none").Exits(1, "--list")
 }
+
+func TestAChangeWhoseUndoWasTakenBackCanBeUndoneAgain(t *testing.T) {
+	c := fixtures.NewControlPlane(t, ecdsa)
+	p := withConfig(t, c.Read("admin.conf"))
+	p.fix("endpoint", c.Own).OK()
+	p.fix("undo").OK()
+	var history struct{ Changes []struct{ ID string } }
+	p.fix("undo", "--list", "-o", "json").OK().JSON(&history)
+	p.fix("undo", "--id", history.Changes[1].ID).OK()
+	require.Equal(t, working(c), p.Read(config))
+
+	p.fix("undo").OK("Done.")
+	assert.Equal(t, c.Read("admin.conf"), p.Read(config))
+}

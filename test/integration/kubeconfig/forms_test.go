@@ -93,6 +93,20 @@ func TestASymlinkedFileKeepsItsLinkModeAndOwner(t *testing.T) {
 	assert.Equal(t, before, state())
 }
 
+func TestANodesFileWithTwoNamesIsChangedOnce(t *testing.T) {
+	c, p := fixtures.NewControlPlane(t, ecdsa), newPerson(t)
+	require.NoError(t, os.Remove(c.Path("super-admin.conf")))
+	require.NoError(t, os.Symlink("admin.conf", c.Path("super-admin.conf")))
+	p.fix("endpoint", c.Own, "--kube-dir", c.Dir).OK()
+	c.Age(-fixtures.Day, "admin.conf")
+	expired := c.Read("admin.conf")
+
+	p.fix("renew", "--kube-dir", c.Dir).OK()
+	p.fix("check", "--kube-dir", c.Dir).OK("No problems found")
+	p.fix("undo", "--kube-dir", c.Dir).OK()
+	assert.Equal(t, expired, c.Read("super-admin.conf"))
+}
+
 func TestAHugeFileIsRefused(t *testing.T) {
 	p := withConfig(t, "")
 	require.NoError(t, os.Truncate(p.Path(config), 1<<32))

@@ -106,6 +106,7 @@ func TestWrongUsageExitsWith2(t *testing.T) {
 		"ssh destination: use":   {"renew", "--from=a;b"},
 		"must not be empty":      {"endpoint", fixtures.DeadURL, "--ssh="},
 		"need --all-nodes":       {"check", "-l", "a=b"},
+		"with --context":         {"endpoint", fixtures.DeadURL, "--no-probe", "--cluster=other"},
 		"above zero":             {"renew", "--batch-size=0"},
 		"unknown command":        {"chekc"},
 	} {

@@ -179,3 +179,18 @@ func TestAUsersExpiredCertificateIsRenewedByAControlPlane(t *testing.T) {
 	assert.Equal(t, c.Certificate("admin.conf").Subject.String(), p.Certificate(config).Subject.String())
 	p.fix("renew").OK("Nothing to change")
 }
+
+func TestRenewDoesNotReplaceAKeyThatAnotherCertificateNeeds(t *testing.T) {
+	c := healthy(t, ecdsa)
+	c.Age(-fixtures.Day, "admin.conf")
+	_, admin := c.Current("admin.conf")
+	c.Write("my.key", string(admin.ClientKeyData))
+	shared := strings.Replace(c.Read("admin.conf"), "client-key-data: "+fixtures.Base64(admin.ClientKeyData), "client-key: "+c.Path("my.key"), 1)
+	p := overSSH(withConfig(t, shared+"- name: elsewhere\n  user: {client-certificate: other.crt, client-key: "+c.Path("my.key")+"}\n"))
+	p.fix("renew", "--from=node", "--from-dir", c.Dir).Exits(1, "my.key", `user "elsewhere"`, "its own copy")
+
+	c.Write("admin.conf", shared)
+	c.Write("super-admin.conf", shared)
+	p.fix("renew", "--kube-dir", c.Dir).Exits(1, "my.key", "super-admin.conf:", "its own copy")
+	assert.Equal(t, string(admin.ClientKeyData), c.Read("my.key"))
+}
