@@ -14,6 +14,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"sync"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -51,7 +52,11 @@ func Renew(ctx context.Context, client *kube.Client, old *x509.Certificate, prog
 	}
 
 	requests := client.CertificatesV1().CertificateSigningRequests()
-	if err := kube.Retry(ctx, func() error { return submit(ctx, requests, wanted) }); err != nil {
+	// The Rights have been checked, so a refusal is that of an API server which has just restarted.
+	insist := func(step func() error) error {
+		return kube.OutlastRefusal(ctx, func() error { return kube.Retry(ctx, step) })
+	}
+	if err := insist(func() error { return submit(ctx, requests, wanted) }); err != nil {
 		return pair, fmt.Errorf("cannot ask for a certificate: %w", err)
 	}
 	defer func() {
@@ -60,13 +65,24 @@ func Renew(ctx context.Context, client *kube.Client, old *x509.Certificate, prog
 		// The cluster removes it by itself within a day.
 		_ = kube.Retry(ctx, func() error { return requests.Delete(ctx, wanted.Name, metav1.DeleteOptions{}) })
 	}()
-	if err := kube.Retry(ctx, func() error { return approve(ctx, requests, wanted.Name) }); apierrors.IsForbidden(err) {
-		progress.Infof("This account may not approve its own request. Waiting for an admin to run: kubectl certificate approve %s", wanted.Name)
-	} else if err != nil {
+	// Approving is no checked right, so the user hears of a refusal at once, though it may pass.
+	announce := sync.OnceFunc(func() {
+		progress.Infof("The server does not let this account approve its own request. Waiting for an admin to run: kubectl certificate approve %s", wanted.Name)
+	})
+	if err := insist(func() error {
+		err := approve(ctx, requests, wanted.Name)
+		if apierrors.IsForbidden(err) {
+			announce()
+		}
+		return err
+	}); err != nil && !apierrors.IsForbidden(err) {
 		return pair, fmt.Errorf("cannot approve request %s: %w", wanted.Name, err)
 	}
-	issued, err := kube.Await(ctx, requests, wanted.Name, isIssued)
-	if err != nil {
+	var issued *request
+	if err := insist(func() (err error) {
+		issued, err = kube.Await(ctx, requests, wanted.Name, isIssued)
+		return err
+	}); err != nil {
 		return pair, fmt.Errorf("request %s got no certificate: %w", wanted.Name, err)
 	}
 	pair.Certificate = issued.Status.Certificate

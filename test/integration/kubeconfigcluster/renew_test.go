@@ -1,7 +1,9 @@
 package kubeconfigcluster_test
 
 import (
+	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -74,14 +76,19 @@ func TestAUserWhoMayNotApproveWaitsForAnAdminAndKeepsTheirFiles(t *testing.T) {
 	assert.Equal(t, string(credential.ClientKeyData), dir.Read("me.key"))
 }
 
-func TestARenewalSurvivesKillsAndAFlakyServer(t *testing.T) {
-	l := lab.Get(t)
-	dir, p := copyOf(t, l), proxy.New(t, l.Kubeconfig)
+// expiringBehindProxy returns an admin's kubeconfig that leads through a Proxy, and whose certificate is due.
+func expiringBehindProxy(t *testing.T, l *lab.Lab) (dir fixtures.Folder, p *proxy.Proxy, expiring string) {
+	dir, p = copyOf(t, l), proxy.New(t, l.Kubeconfig)
 	dir.Age(3*fixtures.Day, "admin.conf")
 	ours, _ := dir.Current("admin.conf")
 	proxied, _ := fixtures.Folder{T: t}.Current(p.Kubeconfig)
-	expiring := strings.NewReplacer(ours.Server, proxied.Server,
+	return dir, p, strings.NewReplacer(ours.Server, proxied.Server,
 		fixtures.Base64(ours.CertificateAuthorityData), fixtures.Base64(proxied.CertificateAuthorityData)).Replace(dir.Read("admin.conf"))
+}
+
+func TestARenewalSurvivesKillsAndAFlakyServer(t *testing.T) {
+	l := lab.Get(t)
+	dir, p, expiring := expiringBehindProxy(t, l)
 	user := blackbox.NewUser(t, dir.Path("config"))
 
 	for n, killed := 1, true; killed; n++ {
@@ -96,4 +103,32 @@ func TestARenewalSurvivesKillsAndAFlakyServer(t *testing.T) {
 	p.SetFaults(proxy.Flaky(3))
 	fix(user, "renew").OK()
 	requireRenewed(t, dir, "config")
+}
+
+func TestARenewalFinishesAcrossAnAPIServerRestart(t *testing.T) {
+	l := lab.Get(t)
+	dir, p, expiring := expiringBehindProxy(t, l)
+	user := blackbox.NewUser(t, dir.Path("config"))
+	dir.Write("config", expiring)
+	const approval = 2
+	p.FinishAcross(func() { l.RestartAPIServer(t) }, approval, func() *blackbox.Process { return user.Start(plugin, "renew", "--timeout=2m") })
+	requireRenewed(t, dir, "config")
+	assert.Empty(t, requests(t, l))
+}
+
+// An API server that has restarted refuses everyone until it has read its roles.
+func TestARenewalOutlastsARefusalOfEachOfItsRequests(t *testing.T) {
+	l := lab.Get(t)
+	dir, p, expiring := expiringBehindProxy(t, l)
+	dir.Write("config", expiring)
+	var seen sync.Map
+	p.SetFaults(func(request proxy.Request) (fault proxy.Fault) {
+		if _, again := seen.LoadOrStore(request, true); !again && strings.Contains(request.Path, "/certificatesigningrequests") && request.Method != http.MethodDelete {
+			fault.Status = http.StatusForbidden
+		}
+		return fault
+	})
+	fix(blackbox.NewUser(t, dir.Path("config")), "renew", "--timeout=30s").OK()
+	requireRenewed(t, dir, "config")
+	assert.Empty(t, requests(t, l))
 }
