@@ -37,7 +37,12 @@ type workloadClient[T kube.Object, L runtime.Object] interface {
 	Patch(ctx context.Context, name string, kind types.PatchType, data []byte, options metav1.PatchOptions, subresources ...string) (T, error)
 }
 
-func newWorkload[T kube.Object, L runtime.Object](kind string, client workloadClient[T, L], object T, selector *metav1.LabelSelector, state func(T) kube.Rollout) *workload {
+type workloadObject interface {
+	kube.Object
+	*appsv1.DaemonSet | *appsv1.Deployment
+}
+
+func newWorkload[T workloadObject, L runtime.Object](kind string, client workloadClient[T, L], object T, selector *metav1.LabelSelector, state func(T) kube.Rollout) *workload {
 	name := object.GetName()
 	return &workload{
 		title: kind + " " + object.GetNamespace() + "/" + name, namespace: object.GetNamespace(), selector: selector, held: state(object).Held,
@@ -46,13 +51,8 @@ func newWorkload[T kube.Object, L runtime.Object](kind string, client workloadCl
 			return err
 		},
 		follow: func(ctx context.Context, done func(kube.Rollout) bool) error {
-			watcher := kube.NewWatcher(ctx)
-			defer watcher.Stop()
-			view := kube.Watch(watcher, kube.Source[L](client), kube.Named[T](name))
-			return watcher.Until(ctx, func() (bool, error) {
-				latest, found := view.Get(object.GetNamespace(), name)
-				return !found || done(state(latest)), nil
-			})
+			_, err := kube.Await(ctx, kube.Source[L](client), name, func(latest T) (bool, error) { return latest == nil || done(state(latest)), nil })
+			return err
 		},
 	}
 }
