@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/kubestead/kubestead/pkg/host"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/journal"
-	"github.com/kubestead/kubestead/pkg/kubeconfig/node"
 	"github.com/kubestead/kubestead/pkg/report"
 )
 
@@ -53,26 +51,16 @@ func (r *Run) applyInTurn(ctx context.Context, plans []*Plan) error {
 // applyInBatches stops after the first batch with a failure.
 func (r *Run) applyInBatches(ctx context.Context, plans []*Plan) error {
 	for batch := range slices.Chunk(plans, max(r.BatchSize, 1)) {
-		if err := inParallel(batch, func(plan *Plan) error {
+		if failures := inParallel(len(batch), batch, func(_ int, plan *Plan) error {
 			if plan.site != r.Sites[0] {
 				defer plan.site.machine.Close()
 			}
 			return plan.site.about(r.apply(ctx, plan))
-		}); err != nil {
-			return err
+		}); len(failures) > 0 {
+			return errors.Join(failures...)
 		}
 	}
 	return nil
-}
-
-func inParallel[T any](items []T, work func(T) error) error {
-	failures := make([]error, len(items))
-	var group sync.WaitGroup
-	for i, item := range items {
-		group.Go(func() { failures[i] = work(item) })
-	}
-	group.Wait()
-	return errors.Join(failures...)
 }
 
 // apply makes one machine's change, or leaves the machine as it was.
@@ -155,116 +143,29 @@ func (r *Run) write(ctx context.Context, plan *Plan) (written bool, err error) {
 	return true, site.machine.Write(ctx, files...)
 }
 
-// arm tells the machine how to roll back by itself. A local change that restarts nothing is over too soon to need that.
-func (p *Plan) arm(ctx context.Context, restarted []string) error {
-	site, store := p.site, p.site.store()
-	if site.machine.Name() == "" && len(p.Restarts) == 0 {
-		return nil
+// approve reports whether to go on from the plan to the change. Besides restarts, it asks about any further deeds.
+func (r *Run) approve(ctx context.Context, result *Result, deeds ...string) (bool, error) {
+	planned := len(result.Machines)+len(result.Objects) > 0
+	if r.DryRun || !planned {
+		result.Changed = result.Changed || planned
+		return false, nil
 	}
-	originals := make([]host.File, len(p.edits))
-	for i, edit := range p.edits {
-		originals[i] = edit.Before
+	var components []string
+	nodes := 0
+	for _, plan := range result.Machines {
+		components, nodes = append(components, plan.Restarts...), nodes+min(len(plan.Restarts), 1)
 	}
-	steps := []host.Command{host.WriteCommand(originals...)}
-	for _, component := range restarted {
-		steps = append(steps, site.node.RestartCommand(component))
+	if slices.Sort(components); nodes > 0 {
+		deeds = append(deeds, fmt.Sprintf("restart %s on %s", strings.Join(slices.Compact(components), ", "), report.Count(nodes, "node")))
 	}
-	steps = append(steps, host.WriteCommand(store.Abandonment(&p.record)...))
-	return site.machine.Arm(ctx, host.Guard{While: store.Marker(&p.record), Lock: site.lockPath(), Steps: steps})
-}
-
-// restart goes stage by stage, and returns the components that it has touched.
-func (r *Run) restart(ctx context.Context, plan *Plan) (touched []string, err error) {
-	if len(plan.Restarts) == 0 {
-		return nil, nil
-	}
-	if err := plan.site.observe(ctx); err != nil {
-		return nil, err
-	}
-	for _, stage := range node.Stages(plan.Restarts) {
-		touched = append(touched, stage...)
-		if err := plan.arm(ctx, touched); err != nil {
-			return touched, err
-		}
-		restarted, err := r.restartAll(ctx, plan.site, stage)
-		if err == nil && plan.down {
-			plan.unproved = append(plan.unproved, restarted...)
-		} else if err == nil {
-			err = r.prove(ctx, plan.site, restarted)
-		}
-		if err != nil {
-			return touched, err
+	if len(deeds) > 0 {
+		if err := r.Approve(ctx, result, "This will "+strings.Join(deeds, ", and ")+". Go ahead?"); err != nil {
+			return false, err
 		}
 	}
-	return touched, nil
-}
-
-func (r *Run) restartAll(ctx context.Context, site *Site, components []string) (all []*node.Restarted, err error) {
-	for _, component := range components {
-		subject := site.String() + " " + component
-		r.Progress.Startf(subject, "restarting")
-		restarted, err := site.node.Restart(ctx, component)
-		if err != nil {
-			return nil, err
-		}
-		r.Progress.Startf(subject, "waiting for it to come back")
-		all = append(all, restarted)
+	for _, plan := range result.Machines {
+		plan.Status = Untouched
 	}
-	return all, nil
-}
-
-func (r *Run) prove(ctx context.Context, site *Site, restarted []*node.Restarted) error {
-	return inParallel(restarted, func(one *node.Restarted) error {
-		subject := site.String() + " " + one.Component
-		evidence, err := one.Prove(ctx, r.RestartTimeout)
-		if err != nil {
-			r.Progress.Failf(subject, "not back")
-			return err
-		}
-		r.Progress.Donef(subject, "back: %s", evidence)
-		return nil
-	})
-}
-
-// giveUp rolls back, also after Ctrl-C or a timeout, and says how the machine was left.
-func (r *Run) giveUp(ctx context.Context, plan *Plan, touched []string, cause error) error {
-	plan.Status = Failed
-	r.Progress.Warnf("%s: restoring the files", plan.site)
-	restarted, err := r.rollBack(ctx, plan.site, &plan.record, touched)
-	switch {
-	case errors.Is(err, host.ErrLost):
-		plan.Status = RolledBack
-		return fmt.Errorf("%w. The node now restores its files and restarts by itself; then run this again", cause)
-	case err != nil:
-		return fmt.Errorf("%w. Rolling back failed too: %w. The old files are in %s, and the next run tries again", cause, err, plan.site.store().Dir)
-	}
-	plan.Status = RolledBack
-	if len(touched) == 0 {
-		return fmt.Errorf("%w. The files are restored", cause)
-	}
-	if ctx.Err() != nil {
-		return fmt.Errorf("%w. The files are restored, and %s restarted on them", cause, strings.Join(touched, ", "))
-	}
-	if err := r.prove(ctx, plan.site, restarted); err != nil {
-		return fmt.Errorf("%w. The files are restored, but it does not work on those either: %w", cause, err)
-	}
-	return fmt.Errorf("%w. The files are restored, and %s came back on them", cause, strings.Join(touched, ", "))
-}
-
-func (r *Run) rollBack(ctx context.Context, site *Site, record *journal.Record, components []string) (restarted []*node.Restarted, err error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), rollbackLimit)
-	defer cancel()
-	store := site.store()
-	if err := store.Restore(ctx, record); err != nil {
-		return nil, err
-	}
-	if len(components) > 0 {
-		if err := site.observe(ctx); err != nil {
-			return nil, err
-		}
-		if restarted, err = r.restartAll(ctx, site, components); err != nil {
-			return nil, err
-		}
-	}
-	return restarted, site.machine.Write(ctx, store.Abandonment(record)...)
+	result.begun = true
+	return true, nil
 }

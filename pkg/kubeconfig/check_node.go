@@ -35,7 +35,7 @@ func (r *Run) checkNode(ctx context.Context, machine *Machine, options CheckOpti
 			r.askCluster(ctx, machine, conf)
 		}
 	}
-	if kubelet := n.Conf(node.KubeletConf); kubelet != nil && kubelet.Err == nil && rotatingUsable(n) && !pointsAtRotating(n, kubelet) {
+	if kubelet := n.Conf(node.KubeletConf); kubelet != nil && kubelet.Err == nil && n.RotatingUsable() && !n.PointsAtRotating(kubelet) {
 		machine.add(report.Warning, "kubelet-not-rotating", kubelet.Context.At("user"),
 			"it does not use the certificate that the kubelet rotates, so the kubelet will not start once this one has expired", renewAdvice)
 	}

@@ -124,7 +124,7 @@ func (m *move) planUser(ctx context.Context, plan *Plan) (report.Findings, error
 		return name == current.Name || site.set.Find(document.Context, name).Body.Text("cluster") != current.Cluster.Name
 	})
 	if len(sharing) > 0 {
-		message := fmt.Sprintf("%s is also used by %s, which move with it", current.Cluster, report.Some(sharing, 5))
+		message := fmt.Sprintf("%s is also used by %s, which move with it", current.Cluster, report.Few(sharing))
 		findings = append(findings, site.finding(report.Info, "shared-cluster", current.Cluster.At(""), message, ""))
 	}
 	return findings, err

@@ -14,6 +14,7 @@ import (
 	"github.com/kubestead/kubestead/pkg/kubeconfig/journal"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/lint"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/node"
+	"github.com/kubestead/kubestead/pkg/report"
 )
 
 // kubectlLocks returns the locks that `kubectl config` takes for the user's files in a change.
@@ -63,4 +64,18 @@ func (s *Site) releaseKubectlLocks(ctx context.Context, record *journal.Record) 
 		removals = append(removals, host.Absent(lock))
 	}
 	return s.machine.Write(ctx, removals...)
+}
+
+func (s *Site) staleLocks(ctx context.Context) (findings report.Findings, err error) {
+	var paths []string
+	for _, file := range s.files() {
+		paths = append(paths, file.Path+lint.LockSuffix)
+	}
+	locks, err := s.machine.Read(ctx, paths...)
+	for _, lock := range locks {
+		if finding, stale := lint.StaleLock(lock); stale {
+			findings = append(findings, finding)
+		}
+	}
+	return findings, err
 }

@@ -2,10 +2,7 @@ package kubeconfig
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/kubestead/kubestead/pkg/kubeconfig/document"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/journal"
@@ -109,27 +106,6 @@ func (p *Plan) issue(path, action string, issuer func(context.Context) ([]journa
 	p.issuers = append(p.issuers, issuer)
 }
 
-// planRestarts finds what reads the changed files, and checks that it can be restarted.
-func (r *Run) planRestarts(ctx context.Context, plan *Plan) error {
-	n := plan.site.node
-	if n == nil {
-		return nil
-	}
-	for _, component := range n.Users(plan.reread...) {
-		if r.NoRestart || !n.CanRestart(component) {
-			plan.NeedsRestart = append(plan.NeedsRestart, component)
-		} else {
-			plan.Restarts = append(plan.Restarts, component)
-		}
-	}
-	err := n.CheckRestart(ctx, plan.Restarts)
-	if errors.Is(err, node.ErrKubeletStopped) && plan.down {
-		plan.Restarts = append([]string{node.Kubelet}, plan.Restarts...)
-		return nil
-	}
-	return err
-}
-
 // planEach has a plan made for every site, and adds those that change something to the result, control planes first.
 func (r *Run) planEach(ctx context.Context, result *Result, name string, fill func(*Plan) (report.Findings, error)) ([]*Plan, error) {
 	plans, findings := make([]*Plan, len(r.Sites)), make([]report.Findings, len(r.Sites))
@@ -157,33 +133,6 @@ func splitByRole(plans []*Plan) (controlPlanes, others []*Plan) {
 		}
 	}
 	return controlPlanes, others
-}
-
-// approve reports whether to go on from the plan to the change. Besides restarts, it asks about any further deeds.
-func (r *Run) approve(ctx context.Context, result *Result, deeds ...string) (bool, error) {
-	planned := len(result.Machines)+len(result.Objects) > 0
-	if r.DryRun || !planned {
-		result.Changed = result.Changed || planned
-		return false, nil
-	}
-	var components []string
-	nodes := 0
-	for _, plan := range result.Machines {
-		components, nodes = append(components, plan.Restarts...), nodes+min(len(plan.Restarts), 1)
-	}
-	if slices.Sort(components); nodes > 0 {
-		deeds = append(deeds, fmt.Sprintf("restart %s on %s", strings.Join(slices.Compact(components), ", "), report.Count(nodes, "node")))
-	}
-	if len(deeds) > 0 {
-		if err := r.Approve(ctx, result, "This will "+strings.Join(deeds, ", and ")+". Go ahead?"); err != nil {
-			return false, err
-		}
-	}
-	for _, plan := range result.Machines {
-		plan.Status = Untouched
-	}
-	result.begun = true
-	return true, nil
 }
 
 // settle sets Changed from what really happened.

@@ -3,6 +3,7 @@ package kubeconfig
 import (
 	"context"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"time"
 
@@ -59,20 +60,21 @@ func due(certificate, authority *x509.Certificate, window time.Duration) bool {
 }
 
 // signerFor returns the kubeadm of a control plane that has the key of a cluster's CA.
-func (r *renewal) signerFor(ctx context.Context, authority []byte) (signer *node.Signer, found bool, err error) {
+func (r *renewal) signerFor(ctx context.Context, authority []byte) (signer *node.Signer, err error) {
+	err = errors.New("only a control plane can sign a new one: name one with --from HOST")
+	if r.From != nil {
+		err = fmt.Errorf("%s is not a control plane of this cluster: it has another CA, or none", r.From)
+	}
 	for _, site := range append([]*Site{r.From}, r.Sites...) {
-		if site == nil || !site.isControlPlane() || !node.ShareCA(site.node.TrustedCA(), authority) {
+		if site == nil || !site.isControlPlane() || !access.ShareCA(site.node.TrustedCA(), authority) {
 			continue
 		}
-		if signer, err = site.node.Signer(ctx, node.ClusterCA); err == nil {
-			return signer, true, nil
+		if signer, err = site.node.Signer(ctx); err == nil {
+			return signer, nil
 		}
 		err = site.about(err)
 	}
-	if err == nil && r.From != nil {
-		err = fmt.Errorf("%s is not a control plane of this cluster: it has another CA, or none", r.From)
-	}
-	return nil, false, err
+	return nil, err
 }
 
 // checkAuthority fails for a bundle whose every CA has expired, and otherwise returns the one that lasts longest.

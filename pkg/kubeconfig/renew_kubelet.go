@@ -7,9 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-
 	"github.com/kubestead/kubestead/pkg/host"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/access"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/journal"
@@ -17,15 +14,6 @@ import (
 	"github.com/kubestead/kubestead/pkg/kubeconfig/node"
 	"github.com/kubestead/kubestead/pkg/report"
 )
-
-func rotatingUsable(n *node.Node) bool {
-	return access.PairProblem(n.Rotating.Data, n.Rotating.Data) == nil && node.SignedBy(n.Rotating.Data, n.TrustedCA())
-}
-
-func pointsAtRotating(n *node.Node, conf *node.Conf) bool {
-	certificate, key := conf.Context.User.Material(access.CertificateKey), conf.Context.User.Material(access.KeyKey)
-	return certificate.Source != nil && key.Source != nil && certificate.Source.Path == n.Rotating.Path && key.Source.Path == n.Rotating.Path
-}
 
 // planKubelet points kubelet.conf at the certificate that the kubelet rotates. One that is embedded is never
 // renewed, and stops the kubelet at its first start after that has expired.
@@ -40,7 +28,7 @@ func (w *nodeRenewal) planKubelet(ctx context.Context, conf *node.Conf) error {
 			"it names "+n.Rotating.Path+", which is not on this machine", "Run this on the node itself, or pass --kubelet-cert-dir"))
 		return nil
 	}
-	pointing := ruin == "" && pointsAtRotating(n, conf)
+	pointing := ruin == "" && n.PointsAtRotating(conf)
 	if n.Rotating.Missing && !pointing && ruin == "" && w.weakness(conf) == "" {
 		// Rotation is off, and what the file has still works.
 		return nil
@@ -69,7 +57,7 @@ func (w *nodeRenewal) planRotating(ctx context.Context) error {
 		return rotating.Err
 	}
 	why := "the kubelet's certificate is missing, corrupt or from another CA"
-	if certificate := access.Leaf(rotating.Data); certificate != nil && (rotatingUsable(w.node) || access.Expired(certificate)) {
+	if certificate := access.Leaf(rotating.Data); certificate != nil && (w.node.RotatingUsable() || access.Expired(certificate)) {
 		if !due(certificate, w.authority, lint.RotationWindow(certificate, w.Window)) {
 			return nil
 		}
@@ -91,24 +79,4 @@ func (w *nodeRenewal) planRotating(ctx context.Context) error {
 		return []journal.Edit{journal.Replace(dated, pair.Joined()), link}, err
 	})
 	return nil
-}
-
-// rebuild returns a whole new kubeconfig in kubeadm's layout, which embeds a pair or else names a file that holds one.
-func (w *nodeRenewal) rebuild(conf *node.Conf, server, user string, pair access.Pair, pairFile string) (journal.Edit, error) {
-	cluster := cmp.Or(conf.Context.Cluster.Name, "kubernetes")
-	name := user + "@" + cluster
-	data, err := clientcmd.Write(clientcmdapi.Config{
-		CurrentContext: name,
-		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: cluster, AuthInfo: user}},
-		Clusters:       map[string]*clientcmdapi.Cluster{cluster: {Server: server, CertificateAuthorityData: w.trusted}},
-		AuthInfos: map[string]*clientcmdapi.AuthInfo{user: {
-			ClientCertificateData: pair.Certificate, ClientKeyData: pair.Key, ClientCertificate: pairFile, ClientKey: pairFile,
-		}},
-	})
-	edit := journal.Replace(conf.File.File, data)
-	if len(conf.Data) == 0 {
-		// In place of a missing file that a pod mounts, the kubelet leaves an empty one that everyone can read.
-		edit.After.Mode &= 0o700
-	}
-	return edit, err
 }

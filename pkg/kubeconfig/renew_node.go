@@ -5,12 +5,9 @@ import (
 	"context"
 	"crypto/x509"
 	"crypto/x509/pkix"
-	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/kubestead/kubestead/pkg/kubeconfig/access"
-	"github.com/kubestead/kubestead/pkg/kubeconfig/document"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/journal"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/lint"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/node"
@@ -67,16 +64,12 @@ func (r *renewal) planNode(ctx context.Context, plan *Plan) (_ report.Findings, 
 
 // needSigner finds a kubeadm with the cluster's CA: the node's own, or for a worker that of a control plane.
 func (w *nodeRenewal) needSigner(ctx context.Context, why string) (err error) {
-	found := true
 	switch {
 	case w.signer != nil:
 	case w.node.ControlPlane:
-		w.signer, err = w.node.Signer(ctx, node.ClusterCA)
+		w.signer, err = w.node.Signer(ctx)
 	default:
-		w.signer, found, err = w.signerFor(ctx, w.trusted)
-	}
-	if err == nil && !found {
-		err = errors.New("only a control plane can sign a new one: name one with --from HOST")
+		w.signer, err = w.signerFor(ctx, w.trusted)
 	}
 	if err != nil {
 		return fmt.Errorf("%s, and %w", why, err)
@@ -106,38 +99,9 @@ func (w *nodeRenewal) planLeaf(ctx context.Context, leaf node.Leaf) error {
 	return nil
 }
 
-// ruin says why a file cannot be kept at all, or is "".
-func (w *nodeRenewal) ruin(conf *node.Conf) string {
-	if conf.Missing {
-		return "it is missing"
-	}
-	if conf.Err != nil {
-		return "it is corrupt (" + conf.Err.Error() + ")"
-	}
-	current := conf.Context
-	_, serverErr := access.ParseServer(current.Server())
-	_, editErr := conf.Doc.SetServer(current.Cluster.Entry, current.Server())
-	authority := current.Cluster.Material(access.CAKey)
-	switch {
-	case serverErr != nil:
-		return "it is corrupt (" + serverErr.Error() + ")"
-	case errors.Is(editErr, document.ErrUnloadable):
-		return "it is corrupt (" + editErr.Error() + ")"
-	case current.Identity() == "" && current.User.Material(access.CertificateKey).Key == "":
-		return "it has no credential"
-	case authority.Key != "" && access.Leaf(authority.Data) == nil:
-		return "its CA is corrupt"
-	case authority.Key != "" && !node.ShareCA(authority.Data, w.trusted) && (!conf.IsAdmin() || w.foreign(current.User)):
-		// Admins may rightly reach the server under a certificate from another CA.
-		return "its CA is not this cluster's"
-	default:
-		return ""
-	}
-}
-
 func (w *nodeRenewal) foreign(user access.Entry) bool {
 	certificate := user.Material(access.CertificateKey)
-	return certificate.Key != "" && !node.SignedBy(certificate.Data, w.trusted)
+	return certificate.Key != "" && !access.SignedBy(certificate.Data, w.trusted)
 }
 
 // weakness says why a file's certificate must be replaced, or is "".
@@ -203,39 +167,11 @@ func (w *nodeRenewal) subjectOf(conf *node.Conf) pkix.Name {
 	return w.signer.Subject(conf.Name)
 }
 
-// serverFor returns the server of a file that is made anew: its old one if that is legible, and else the one for its role.
-func (w *nodeRenewal) serverFor(ctx context.Context, conf *node.Conf) (string, error) {
-	candidates := []string{conf.Context.Server(), document.SalvageServer(conf.Data)}
-	if w.node.ControlPlane && !conf.IsAdmin() {
-		candidates = append(candidates, w.node.OwnServer())
+// storeLeaf returns the edits that replace one of a control plane's certificates and its key.
+func storeLeaf(ctx context.Context, n *node.Node, name string, pair access.Pair) ([]journal.Edit, error) {
+	keys, err := n.Host.Read(ctx, n.KeyPath(name))
+	if err != nil {
+		return nil, err
 	}
-	candidates = append(candidates, w.Server)
-	for _, site := range slices.Concat([]*Site{w.plan.site, w.From}, w.Sites) {
-		if site == nil {
-			continue
-		}
-		for _, other := range site.node.Confs {
-			if !site.node.StaysLocal(other) {
-				candidates = append(candidates, w.sharedServer(other.Context, site == w.plan.site))
-			}
-		}
-	}
-	if user, err := UserSite(w.Kubeconfig); err == nil && user.observe(ctx) == nil {
-		current, _ := user.set.Resolve(w.Context)
-		candidates = append(candidates, w.sharedServer(current, w.plan.site.machine.Name() == ""))
-	}
-	for _, server := range append(candidates, w.node.OwnServer()) {
-		if _, err := access.ParseEndpoint(server); err == nil {
-			return server, nil
-		}
-	}
-	return "", errors.New("it must be made anew, and nothing tells which server it used: pass --endpoint URL")
-}
-
-// sharedServer returns another file's server if that can serve this node too, or "".
-func (w *nodeRenewal) sharedServer(other access.Context, sameMachine bool) string {
-	if node.ShareCA(other.Cluster.Material(access.CAKey).Data, w.trusted) && (sameMachine || !access.IsLoopback(other.Server())) {
-		return other.Server()
-	}
-	return ""
+	return []journal.Edit{journal.Replace(keys[0], pair.Key), journal.Replace(n.CertificateFile(name), pair.Certificate)}, keys[0].Err
 }

@@ -62,7 +62,7 @@ func (r *renewal) planUser(ctx context.Context, plan *Plan) (report.Findings, er
 func (r *renewal) userSigner(ctx context.Context, old *x509.Certificate, trusted []byte, problem error) (sign func(context.Context) (access.Pair, error), how string, err error) {
 	switch {
 	case r.From != nil:
-		signer, _, err := r.signerFor(ctx, trusted)
+		signer, err := r.signerFor(ctx, trusted)
 		return func(ctx context.Context) (access.Pair, error) { return signer.Client(ctx, old.Subject) }, "from " + r.From.String(), err
 	case problem != nil:
 		return nil, "", fmt.Errorf("%w, so it cannot ask the cluster for a new one: %s", problem, fromAdvice)

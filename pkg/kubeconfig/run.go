@@ -24,8 +24,6 @@ const (
 	parallelLogins = 8
 	// keptConnections bounds the ssh processes that stay open between steps.
 	keptConnections = 64
-	// rollbackLimit is how long a rollback may outlast --timeout or Ctrl-C.
-	rollbackLimit = 2 * time.Minute
 )
 
 // Run is what every command needs to know.
@@ -52,33 +50,35 @@ type Run struct {
 
 // Close releases every lock and connection.
 func (r *Run) Close() {
-	var closing errgroup.Group
-	for _, site := range r.Sites {
-		closing.Go(func() error { site.machine.Close(); return nil })
-	}
-	_ = closing.Wait()
+	inParallel(len(r.Sites), r.Sites, func(_ int, site *Site) error { site.machine.Close(); return nil })
 }
 
-// each works on all sites, and returns every failure.
+// each works on all sites, and returns the failures of the first few that have one.
 func (r *Run) each(work func(index int, site *Site) error) error {
-	failures := make([]error, len(r.Sites))
-	var group errgroup.Group
-	group.SetLimit(parallelLogins)
-	for i, site := range r.Sites {
-		group.Go(func() error {
-			failures[i] = site.about(work(i, site))
-			if i >= keptConnections && !site.isControlPlane() {
-				site.machine.Close()
-			}
-			return nil
-		})
-	}
-	_ = group.Wait()
+	failures := inParallel(parallelLogins, r.Sites, func(i int, site *Site) error {
+		err := work(i, site)
+		if i >= keptConnections && !site.isControlPlane() {
+			site.machine.Close()
+		}
+		return site.about(err)
+	})
 	const shown = 10
-	if failures = slices.DeleteFunc(failures, func(err error) bool { return err == nil }); len(failures) > shown {
+	if len(failures) > shown {
 		failures = append(failures[:shown], fmt.Errorf("and %s", report.Count(len(failures)-shown, "more node")))
 	}
 	return errors.Join(failures...)
+}
+
+// inParallel returns every failure, where kube.Each returns the first: each tells how another node or component was left.
+func inParallel[T any](limit int, items []T, work func(index int, item T) error) []error {
+	failures := make([]error, len(items))
+	var group errgroup.Group
+	group.SetLimit(limit)
+	for i, item := range items {
+		group.Go(func() error { failures[i] = work(i, item); return nil })
+	}
+	_ = group.Wait()
+	return slices.DeleteFunc(failures, func(err error) bool { return err == nil })
 }
 
 func (r *Run) lock(ctx context.Context, site *Site) error {
@@ -148,41 +148,4 @@ func (r *Run) announce() {
 		names[i] = site.String()
 	}
 	r.Progress.Infof("Node files of %s", report.Some(names, 10))
-}
-
-// recover rolls back a change that neither its run nor the node's guard has ended, as after a power cut.
-func (r *Run) recover(ctx context.Context, site *Site, record *journal.Record, result *Result) error {
-	result.Changed = true
-	if r.DryRun {
-		result.Findings = append(result.Findings, interruption(site, record))
-		return nil
-	}
-	restarts := record.Restarts
-	if r.NoRestart || site.node == nil {
-		restarts = nil
-	}
-	if len(restarts) > 0 {
-		question := fmt.Sprintf("Roll back the interrupted `%s` on %s, and restart %s?", record.Command, site, report.Some(restarts, 5))
-		if err := r.Approve(ctx, nil, question); err != nil {
-			return err
-		}
-	}
-	r.Progress.Warnf("%s: rolling back the interrupted `%s` first", site, record.Command)
-	if err := r.lock(ctx, site); err != nil {
-		return err
-	}
-	if err := site.releaseKubectlLocks(ctx, record); err != nil {
-		return err
-	}
-	if _, err := r.rollBack(ctx, site, record, restarts); err != nil {
-		return err
-	}
-	result.Recovered = append(result.Recovered, site.place(site.store().Path(record.ID)))
-	return site.observe(ctx)
-}
-
-func interruption(site *Site, record *journal.Record) report.Finding {
-	return site.finding(report.Warning, "interrupted-change", site.store().Marker(record),
-		fmt.Sprintf("`%s` is still running or was interrupted, and its files may be half changed", record.Command),
-		"Run it again, which first rolls that back")
 }

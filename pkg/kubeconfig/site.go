@@ -4,7 +4,6 @@ package kubeconfig
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -12,10 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/kubestead/kubestead/pkg/host"
-	"github.com/kubestead/kubestead/pkg/kube"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/access"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/journal"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/node"
@@ -178,28 +174,9 @@ func (s *Site) finding(severity report.Severity, code, path, message, fix string
 	return report.Finding{Severity: severity, Code: code, Object: s.place(path), Message: message, Fix: fix}
 }
 
-// NodeAddresses returns an address of each selected Linux node: its name for "", or else the address of that type.
-func NodeAddresses(ctx context.Context, client *kube.Client, selector string, kind corev1.NodeAddressType, progress report.Progress) ([]string, error) {
-	nodes, err := kube.List(ctx, client.CoreV1().Nodes(), kube.Query[*corev1.Node]{Labels: selector, Trim: func(n *corev1.Node) { n.Status.Images = nil }})
-	if err != nil {
-		return nil, fmt.Errorf("cannot list the nodes (--ssh HOST,... needs no API server): %w", err)
+func (s *Site) placed(findings report.Findings) report.Findings {
+	for i := range findings {
+		findings[i].Object = s.place(findings[i].Object)
 	}
-	var addresses []string
-	for _, one := range nodes {
-		i := slices.IndexFunc(one.Status.Addresses, func(address corev1.NodeAddress) bool { return address.Type == kind })
-		switch {
-		case one.Labels[corev1.LabelOSStable] == "windows":
-			progress.Warnf("Skipping %s, which runs Windows", one.Name)
-		case kind == "":
-			addresses = append(addresses, one.Name)
-		case i < 0:
-			return nil, fmt.Errorf("node %s has no %s: choose another --node-address", one.Name, kind)
-		default:
-			addresses = append(addresses, one.Status.Addresses[i].Address)
-		}
-	}
-	if addresses == nil {
-		return nil, errors.New("no Linux node is selected")
-	}
-	return addresses, nil
+	return findings
 }

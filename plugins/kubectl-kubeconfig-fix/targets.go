@@ -81,6 +81,9 @@ func (t *targets) sites(ctx context.Context) ([]*kubeconfig.Site, error) {
 	switch {
 	case len(t.hosts) > 0:
 		var sites []*kubeconfig.Site
+		for i, name := range t.hosts {
+			t.hosts[i] = strings.TrimSpace(name)
+		}
 		for _, name := range slices.Compact(slices.Sorted(slices.Values(t.hosts))) {
 			site, err := t.remoteSite(name, t.kubeDir)
 			if err != nil {
@@ -116,7 +119,7 @@ func (t *targets) listNodes(ctx context.Context) error {
 }
 
 func (t *targets) remoteSite(name, dir string) (*kubeconfig.Site, error) {
-	machine, err := host.SSH(strings.TrimSpace(name), t.sshConfig)
+	machine, err := host.SSH(name, t.sshConfig)
 	if err != nil {
 		return nil, cli.Usagef("%v", err)
 	}

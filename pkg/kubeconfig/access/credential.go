@@ -1,9 +1,13 @@
 package access
 
 import (
+	"crypto/tls"
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
@@ -87,4 +91,44 @@ func (e Entry) editUser(splices []document.Splice, intent func(*clientcmdapi.Aut
 			intent(user)
 		}
 	}, splices...)
+}
+
+// The credential problems that callers tell from the rest.
+var (
+	ErrKeyMismatch = errors.New("the client key does not belong to the client certificate")
+	ErrExpired     = errors.New("the client certificate expired")
+)
+
+// CredentialProblem is Context.CredentialProblem for a user entry.
+func (e Entry) CredentialProblem() error {
+	certificate, key := e.Material(CertificateKey), e.Material(KeyKey)
+	for _, material := range []Material{certificate, key, e.Material("tokenFile")} {
+		if material.Problem != nil {
+			return fmt.Errorf("%s: %w", material.Key, material.Problem)
+		}
+	}
+	if certificate.Key == "" {
+		return nil
+	}
+	return PairProblem(certificate.Data, key.Data)
+}
+
+// PairProblem says why a certificate and a key cannot be used now.
+func PairProblem(certificate, key []byte) error {
+	leaf := Leaf(certificate)
+	if leaf == nil {
+		return errors.New("the client certificate is not a PEM certificate")
+	}
+	switch _, err := tls.X509KeyPair(certificate, key); {
+	case err != nil && strings.Contains(err.Error(), "does not match"):
+		return ErrKeyMismatch
+	case err != nil:
+		return errors.New("the client key is missing, cut short or not a PEM key")
+	case Expired(leaf):
+		return fmt.Errorf("%w on %s", ErrExpired, leaf.NotAfter.UTC().Format(time.DateOnly))
+	case time.Now().Before(leaf.NotBefore):
+		return errors.New("the client certificate is not valid yet; check this machine's clock")
+	default:
+		return nil
+	}
 }

@@ -4,9 +4,7 @@ import (
 	"errors"
 	"regexp"
 	"slices"
-	"time"
 
-	"github.com/kubestead/kubestead/pkg/host"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/access"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/document"
 	"github.com/kubestead/kubestead/pkg/report"
@@ -106,41 +104,4 @@ func (l *linter) reportUnloadable(file *access.File, err error, found []*Issue) 
 	}
 	l.add(report.Error, "not-a-kubeconfig", file.At(file.Root().Line("kind")), "kubectl cannot load the file as a kubeconfig").
 		advise("Check that it is the right file, with `apiVersion: v1` and `kind: Config`")
-}
-
-func (l *linter) checkModes(file *access.File) {
-	holders := map[string]bool{}
-	expose := func(holder host.File, what string) {
-		if l.IgnoreModes || holder.Mode&0o077 == 0 || holders[holder.Target] {
-			return
-		}
-		holders[holder.Target] = true
-		l.add(report.Warning, "open-permissions", holder.Path, "its mode is %04o, so other users %s", holder.Mode, what).
-			mend(file, "close it to group and others").exposed = &holder
-	}
-	if file.Mode&0o022 != 0 {
-		expose(file.File, "can change it, and with it what kubectl runs")
-	}
-	for _, user := range file.Entries(document.User) {
-		body := user.Body
-		if body.Text(access.KeyKey+access.DataSuffix)+body.Text("token")+body.Text("password") != "" || body.Map("auth-provider").Exists() {
-			expose(file.File, "can read its credentials")
-		}
-		if key := user.Material(access.KeyKey); key.Source != nil && key.Problem == nil {
-			expose(*key.Source, "can read this private key")
-		}
-	}
-}
-
-// LockSuffix makes the name of the lock that client-go takes to write a kubeconfig.
-const LockSuffix = ".lock"
-
-// StaleLock returns a finding if a lock is older than any write could last.
-func StaleLock(lock host.File) (report.Finding, bool) {
-	const longestWrite = 10 * time.Second
-	return report.Finding{
-		Severity: report.Warning, Code: "stale-lock", Object: lock.Path,
-		Message: "a program that died left this lock, so every `kubectl config` write fails",
-		Fix:     "`" + Command + " repair` will remove it",
-	}, !lock.Missing && lock.Err == nil && len(lock.Data) == 0 && time.Since(lock.Modified) > longestWrite
 }

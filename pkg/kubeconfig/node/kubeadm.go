@@ -34,12 +34,10 @@ type Signer struct {
 	version *version.Version
 }
 
-// Signer checks that the node has a kubeadm, and that this can sign with the CAs.
-func (n *Node) Signer(ctx context.Context, authorities ...string) (*Signer, error) {
-	for _, authority := range authorities {
-		if err := n.CanSign(authority); err != nil {
-			return nil, err
-		}
+// Signer checks that the node has a kubeadm, and that this can sign with the cluster's CA.
+func (n *Node) Signer(ctx context.Context) (*Signer, error) {
+	if err := n.CanSign(ClusterCA); err != nil {
+		return nil, err
 	}
 	const script = `command -v kubeadm >/dev/null || { echo 'it is not installed, or not on PATH' >&2; exit 1; }; kubeadm version --output=short`
 	output, err := n.Host.Run(ctx, host.Command{Script: script})
@@ -66,11 +64,6 @@ func (s *Signer) Subject(conf string) pkix.Name {
 		ControllerConf: {CommonName: "system:" + ControllerManager},
 		SchedulerConf:  {CommonName: "system:" + Scheduler},
 	}[conf]
-}
-
-// KubeletSubject returns the identity of the node's kubelet.
-func (n *Node) KubeletSubject() pkix.Name {
-	return pkix.Name{CommonName: UserPrefix + n.Name, Organization: []string{"system:nodes"}}
 }
 
 // Client returns a new client certificate.

@@ -2,19 +2,15 @@
 package node
 
 import (
-	"cmp"
 	"context"
-	"crypto/x509"
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/kubestead/kubestead/pkg/host"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/access"
-	"github.com/kubestead/kubestead/pkg/kubeconfig/lint"
 )
 
 // Where kubeadm and the kubelet keep their files.
@@ -35,9 +31,6 @@ const (
 )
 
 var confNames = []string{AdminConf, SuperAdminConf, ControllerConf, SchedulerConf, KubeletConf, BootstrapConf}
-
-// UserPrefix begins the user name of every kubelet.
-const UserPrefix = "system:node:"
 
 // Conf is one of a node's kubeconfigs.
 type Conf struct {
@@ -137,64 +130,6 @@ func (n *Node) readConfs(ctx context.Context) error {
 		n.Confs = append(n.Confs, conf)
 	}
 	return err
-}
-
-var (
-	hostnameOverride = regexp.MustCompile(`--hostname-override[= ]([\w.-]+)`)
-	certDirFlag      = regexp.MustCompile(`--cert-dir[= ](/[^\s"']+)`)
-)
-
-func (n *Node) readKubelet(ctx context.Context, certDir string) error {
-	var flags string
-	if n.Live {
-		files, err := n.Host.Read(ctx, kubeletFlagsFile)
-		if err != nil {
-			return err
-		}
-		flags = string(files[0].Data)
-	}
-	var certificate access.Material
-	if conf := n.Conf(KubeletConf); conf != nil {
-		certificate = conf.Context.User.Material(access.CertificateKey)
-	}
-	if source := certificate.Source; source != nil && path.Base(source.Path) == lint.RotatingName {
-		certDir = cmp.Or(certDir, path.Dir(source.Path))
-	}
-	if n.Live {
-		certDir = cmp.Or(certDir, submatch(certDirFlag, flags), DefaultKubeletCertDir)
-	}
-	if certDir != "" {
-		files, err := n.Host.Read(ctx, path.Join(certDir, lint.RotatingName))
-		if err != nil {
-			return err
-		}
-		n.Rotating = files[0]
-	}
-	n.Name = cmp.Or(nameIn(access.Leaf(n.Rotating.Data)), nameIn(access.Leaf(certificate.Data)),
-		submatch(hostnameOverride, flags), n.nameInServingCertificate(), strings.ToLower(n.Hostname))
-	return nil
-}
-
-func submatch(pattern *regexp.Regexp, text string) string {
-	if match := pattern.FindStringSubmatch(text); match != nil {
-		return match[1]
-	}
-	return ""
-}
-
-func nameIn(certificate *x509.Certificate) string {
-	if certificate == nil || !strings.HasPrefix(certificate.Subject.CommonName, UserPrefix) {
-		return ""
-	}
-	return strings.TrimPrefix(certificate.Subject.CommonName, UserPrefix)
-}
-
-// nameInServingCertificate relies on kubeadm naming etcd's certificate after the node.
-func (n *Node) nameInServingCertificate() string {
-	if certificate := n.Certificate("etcd/server"); certificate != nil {
-		return certificate.Subject.CommonName
-	}
-	return ""
 }
 
 // Conf returns the kubeconfig of that name, or nil.

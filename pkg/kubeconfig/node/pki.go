@@ -85,21 +85,3 @@ func (n *Node) Down() bool {
 		return certificate != nil && access.Expired(certificate)
 	})
 }
-
-// ShareCA reports whether two PEM bundles have a certificate's key in common.
-func ShareCA(a, b []byte) bool {
-	return slices.ContainsFunc(access.Certificates(a), func(first *x509.Certificate) bool {
-		return slices.ContainsFunc(access.Certificates(b), func(second *x509.Certificate) bool {
-			return slices.Equal(first.RawSubjectPublicKeyInfo, second.RawSubjectPublicKeyInfo)
-		})
-	})
-}
-
-// SignedBy reports whether a CA in a bundle signed any certificate of a chain.
-func SignedBy(chain, bundle []byte) bool {
-	return slices.ContainsFunc(access.Certificates(chain), func(certificate *x509.Certificate) bool {
-		return slices.ContainsFunc(access.Certificates(bundle), func(authority *x509.Certificate) bool {
-			return certificate.CheckSignatureFrom(authority) == nil
-		})
-	})
-}

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,4 +69,26 @@ func (n *Node) Restart(ctx context.Context, component string) (*Restarted, error
 		return nil, fmt.Errorf("cannot restart %s: %w", component, err)
 	}
 	return &Restarted{Component: component, node: n, before: strings.TrimSpace(output)}, nil
+}
+
+// stageOf orders restarts: the kubelet starts the pods, and the other pods need the API server.
+func stageOf(component string) int {
+	return cmp.Or(map[string]int{Kubelet: 1, Etcd: 2, APIServer: 2}[component], 3)
+}
+
+// Stages groups the components that Users returned. Those of one stage restart together.
+func Stages(components []string) [][]string {
+	var stages [][]string
+	for i, component := range components {
+		if i == 0 || stageOf(component) != stageOf(components[i-1]) {
+			stages = append(stages, nil)
+		}
+		stages[len(stages)-1] = append(stages[len(stages)-1], component)
+	}
+	return stages
+}
+
+// CanRestart reports whether a component runs here in a way that this package can restart.
+func (n *Node) CanRestart(component string) bool {
+	return n.Live && (component == Kubelet || n.pod(component) != nil)
 }

@@ -2,7 +2,6 @@ package node
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strings"
 
@@ -63,67 +62,4 @@ func (n *Node) flag(pod, name string) string {
 		return found.flags[name]
 	}
 	return ""
-}
-
-// Users returns the components that read any of the files when they start, in the order in which to restart them.
-func (n *Node) Users(paths ...string) []string {
-	var users []string
-	for _, one := range paths {
-		name, inDir := strings.CutPrefix(one, n.Dir+"/")
-		if one == n.Rotating.Path || name == KubeletConf {
-			users = append(users, Kubelet)
-		}
-		for _, pod := range n.pods {
-			// kubespray's manifests reach pki through its other name.
-			if inDir && slices.ContainsFunc(pod.files, func(file string) bool {
-				return slices.Contains([]string{one, DefaultDir + "/" + name, DefaultDir + "/" + strings.Replace(name, "pki/", "ssl/", 1)}, path.Clean(file))
-			}) {
-				users = append(users, pod.name)
-			}
-		}
-		if inDir && len(n.pods) == 0 {
-			users = append(users, usualUsers(name)...)
-		}
-	}
-	slices.SortFunc(users, func(a, b string) int { return cmp.Or(cmp.Compare(stageOf(a), stageOf(b)), cmp.Compare(a, b)) })
-	return slices.Compact(users)
-}
-
-// usualUsers stands in for manifests that are not there.
-func usualUsers(name string) []string {
-	for component, conf := range confOf {
-		if conf == name {
-			return []string{component}
-		}
-	}
-	switch {
-	case strings.HasPrefix(name, "pki/etcd/"):
-		return []string{Etcd}
-	case strings.HasPrefix(name, "pki/"):
-		return []string{APIServer}
-	default:
-		return nil
-	}
-}
-
-// stageOf orders restarts: the kubelet starts the pods, and the other pods need the API server.
-func stageOf(component string) int {
-	return cmp.Or(map[string]int{Kubelet: 1, Etcd: 2, APIServer: 2}[component], 3)
-}
-
-// Stages groups the components that Users returned. Those of one stage restart together.
-func Stages(components []string) [][]string {
-	var stages [][]string
-	for i, component := range components {
-		if i == 0 || stageOf(component) != stageOf(components[i-1]) {
-			stages = append(stages, nil)
-		}
-		stages[len(stages)-1] = append(stages[len(stages)-1], component)
-	}
-	return stages
-}
-
-// CanRestart reports whether a component runs here in a way that this package can restart.
-func (n *Node) CanRestart(component string) bool {
-	return n.Live && (component == Kubelet || n.pod(component) != nil)
 }

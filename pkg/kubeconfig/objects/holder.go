@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubestead/kubestead/pkg/kubeconfig/access"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/document"
+	"github.com/kubestead/kubestead/pkg/report"
 )
 
 // Stage says when in a move an object changes.
@@ -47,7 +48,7 @@ var holders = []holder{
 	{"tigera-operator", calicoEndpoint, AfterWorkers, serviceVariables{}},
 }
 
-func (h holder) String() string { return "ConfigMap " + h.namespace + "/" + h.name }
+func (h holder) String() string { return report.Title("ConfigMap", h.namespace, h.name) }
 
 type kubeadmSettings struct{}
 

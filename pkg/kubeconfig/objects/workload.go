@@ -45,7 +45,7 @@ type workloadObject interface {
 func newWorkload[T workloadObject, L runtime.Object](kind string, client workloadClient[T, L], object T, selector *metav1.LabelSelector, state func(T) kube.Rollout) *workload {
 	name := object.GetName()
 	return &workload{
-		title: kind + " " + object.GetNamespace() + "/" + name, namespace: object.GetNamespace(), selector: selector, held: state(object).Held,
+		title: report.Title(kind, object.GetNamespace(), name), namespace: object.GetNamespace(), selector: selector, held: state(object).Held,
 		patch: func(ctx context.Context, fields kube.Fields) error {
 			_, err := kube.Patch(ctx, client.Patch, name, fields)
 			return err

@@ -91,8 +91,7 @@ func TestAKillAfterEachWriteThenARerunEqualsOneRun(t *testing.T) {
 
 // killAfterChanges kills a run once some folders have changed n times. Wherever that hits it, a rerun must finish.
 func killAfterChanges(run *blackbox.Process, n int, dirs ...string) {
-	ended := make(chan struct{})
-	go func() { run.Wait(); close(ended) }()
+	defer run.Wait()
 	for last := []string(nil); n >= 0; {
 		var names []string
 		for _, dir := range dirs {
@@ -103,13 +102,12 @@ func killAfterChanges(run *blackbox.Process, n int, dirs ...string) {
 			last, n = names, n-1
 		}
 		select {
-		case <-ended:
+		case <-run.Ended():
 			return
 		default:
 		}
 	}
 	run.Kill()
-	<-ended
 }
 
 func TestALocalRunThatIsKilledIsFinishedByARerun(t *testing.T) {

@@ -130,17 +130,15 @@ func TestClusterObjectsMoveInASafeOrderAndOnlyOnce(t *testing.T) {
 }
 
 func TestAMoveThatIsKilledAfterEachWriteIsFinishedByARerun(t *testing.T) {
-	for n := 1; ; n++ {
+	proxy.KillAfterEachWrite(t, 10, func(int) proxy.Round {
 		l, p, move := staleCluster(t)
 		user := p.User(t)
-		last, killed := p.KillAfterWrite(n, func() *blackbox.Process { return user.Start(plugin, move...) })
-		if !killed {
-			require.Greater(t, n, 10)
-			return
+		return proxy.Round{
+			Proxy: p,
+			Start: func() *blackbox.Process { return user.Start(plugin, move...) },
+			Check: func() { require.Equal(t, movedTo(move[1]), state(t, l)) },
 		}
-		fix(user, move...).OK()
-		require.Equal(t, movedTo(move[1]), state(t, l), "killed after %s", last)
-	}
+	})
 }
 
 func TestAMoveSurvivesAFlakyServer(t *testing.T) {

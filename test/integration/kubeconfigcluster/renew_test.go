@@ -91,14 +91,13 @@ func TestARenewalSurvivesKillsAndAFlakyServer(t *testing.T) {
 	dir, p, expiring := expiringBehindProxy(t, l)
 	user := blackbox.NewUser(t, dir.Path("config"))
 
-	for n, killed := 1, true; killed; n++ {
+	proxy.KillAfterEachWrite(t, 3, func(int) proxy.Round {
 		dir.Write("config", expiring)
-		_, killed = p.KillAfterWrite(n, func() *blackbox.Process { return user.Start(plugin, "renew") })
-		require.True(t, killed || n > 3)
-		fix(user, "renew").OK()
-		requireRenewed(t, dir, "config")
-		require.Empty(t, requests(t, l))
-	}
+		return proxy.Round{Proxy: p, Start: func() *blackbox.Process { return user.Start(plugin, "renew") }, Check: func() {
+			requireRenewed(t, dir, "config")
+			require.Empty(t, requests(t, l))
+		}}
+	})
 	dir.Write("config", expiring)
 	p.SetFaults(proxy.Flaky(3))
 	fix(user, "renew").OK()

@@ -6,11 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/kubestead/kubestead/pkg/kube"
-	"github.com/kubestead/kubestead/pkg/kubeconfig/access"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/journal"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/node"
-	"github.com/kubestead/kubestead/pkg/kubeconfig/objects"
 	"github.com/kubestead/kubestead/pkg/report"
 )
 
@@ -35,7 +32,7 @@ func (m *move) planReissues(ctx context.Context, result *Result) ([]*Plan, error
 		if err := n.CheckOwnAddress(m.URL); err != nil {
 			return nil, err
 		}
-		signer, err := n.Signer(ctx, node.ClusterCA)
+		signer, err := n.Signer(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("%s lacks the name %s, and cannot be reissued: %w", file.Path, name, err)
 		}
@@ -80,53 +77,4 @@ func (m *move) verifyReissue(ctx context.Context) error {
 		}
 		return nil
 	})
-}
-
-func (m *move) planObjects(ctx context.Context, result *Result) (*objects.Move, error) {
-	if !m.ClusterObjects {
-		return &objects.Move{}, nil
-	}
-	client, err := m.adminClient()
-	if err != nil {
-		return nil, err
-	}
-	inCluster, err := objects.Plan(ctx, client, m.URL)
-	if err != nil {
-		return nil, err
-	}
-	inCluster.Patience, inCluster.Progress = m.RestartTimeout, m.Progress
-	result.Objects, result.Findings = inCluster.Changes, append(result.Findings, inCluster.Findings...)
-	return inCluster, nil
-}
-
-// adminClient talks to the new endpoint, since the old one may be gone: as a control plane's admin, or else as the user.
-func (m *move) adminClient() (*kube.Client, error) {
-	for _, site := range m.Sites {
-		if !site.isControlPlane() {
-			continue
-		}
-		admin := site.node.Conf(node.AdminConf)
-		if admin.Err != nil || admin.Context.CredentialProblem() != nil {
-			continue
-		}
-		route := m.routeTo(site)
-		if m.reissuing {
-			route.ServerName = usualName
-		}
-		config, _, err := admin.Context.Config(route)
-		if err != nil {
-			return nil, err
-		}
-		return kube.NewClient(config, admin.Context.Name)
-	}
-	return m.Connect(m.URL.String())
-}
-
-// storeLeaf returns the edits that replace one of a control plane's certificates and its key.
-func storeLeaf(ctx context.Context, n *node.Node, name string, pair access.Pair) ([]journal.Edit, error) {
-	keys, err := n.Host.Read(ctx, n.KeyPath(name))
-	if err != nil {
-		return nil, err
-	}
-	return []journal.Edit{journal.Replace(keys[0], pair.Key), journal.Replace(n.CertificateFile(name), pair.Certificate)}, keys[0].Err
 }
