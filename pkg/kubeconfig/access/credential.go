@@ -55,6 +55,9 @@ func (e Entry) Store(pair Pair) ([]journal.Edit, error) {
 // SharesHalf returns the file of a user's certificate or key if another user names that one, but not the other of the
 // two: Store would leave that user with a key that does not fit. Otherwise it returns "".
 func (e Entry) SharesHalf(other Entry) string {
+	if e.File.Target == other.File.Target && e.Name == other.Name {
+		return ""
+	}
 	shared := func(key string) string {
 		if ours, theirs := e.Material(key).Source, other.Material(key).Source; ours != nil && theirs != nil && ours.Target == theirs.Target {
 			return ours.Path

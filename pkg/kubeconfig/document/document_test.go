@@ -121,6 +121,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(append(file, file...))
 	}
 	f.Add([]byte("clusters:\n- cluster:\n\tserver: a\n  name: b\nS0tCg==\n"))
+	f.Add([]byte("clusters:\n- cluster:\n\u00a0 \u00a0 server:\u00a0a\n  name: b\n"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		doc, err := document.Parse(data)
 		if err != nil {

@@ -17,6 +17,7 @@ type Damage struct {
 var (
 	innerMark  = regexp.MustCompile(`(?m)^\x{feff}+`)
 	tabIndent  = regexp.MustCompile(`(?m)^[ -]*\t[ \t]*`)
+	lineHead   = regexp.MustCompile(`(?m)^[ \x{a0}-]*(?:[\w"'-]+:[ \x{a0}]*)?`)
 	gluedStart = regexp.MustCompile(`([^\s#])(apiVersion: v1\r?\n)`)
 	strayTail  = regexp.MustCompile(`\n([A-Za-z0-9+/=]+\s*)$`)
 )
@@ -54,6 +55,15 @@ func mends(text string) []mend {
 		for _, width := range []int{2, 4, 8} {
 			found = append(found, mend{damage, tabIndent.ReplaceAllStringFunc(text, func(indent string) string { return expandTabs(indent, width) })})
 		}
+	}
+	// One inside a value may be meant, so only those before it are replaced.
+	if spaced := lineHead.ReplaceAllStringFunc(text, strings.NewReplacer("\u00a0", " ").Replace); spaced != text {
+		first := 0
+		for spaced[first] == text[first] {
+			first++
+		}
+		damage := Damage{"no-break-space", lineAt(text, first), "it has no-break spaces, as a copy from a web page does, and YAML takes them for letters", "use plain spaces"}
+		found = append(found, mend{damage, spaced})
 	}
 	joined := Damage{"joined-files", 1, "another file begins here, with nothing between the two", "part them"}
 	if at := gluedStart.FindStringIndex(text); at != nil {

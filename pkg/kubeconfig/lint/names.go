@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -81,7 +82,7 @@ func (l *linter) checkCurrent() {
 	}
 	file, code, message := set.Files[first], "no-current-context", "no current-context is set, so kubectl falls back to localhost:8080"
 	if set.Current != "" {
-		file, code, message = set.CurrentIn, "dangling-current-context", "current-context names \""+set.Current+"\", which does not exist"
+		file, code, message = set.CurrentIn, "dangling-current-context", fmt.Sprintf("current-context names %q, which does not exist", set.Current)
 	}
 	issue := l.add(report.Error, code, file.At(file.Root().Line("current-context")), "%s", message).
 		advise("Choose one with `kubectl config use-context NAME`")

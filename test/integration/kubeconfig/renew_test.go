@@ -193,4 +193,9 @@ func TestRenewDoesNotReplaceAKeyThatAnotherCertificateNeeds(t *testing.T) {
 	c.Write("super-admin.conf", shared)
 	p.fix("renew", "--kube-dir", c.Dir).Exits(1, "my.key", "super-admin.conf:", "its own copy")
 	assert.Equal(t, string(admin.ClientKeyData), c.Read("my.key"))
+
+	c.Replace("super-admin.conf", "my.key", "copy.key")
+	c.Write("copy.key", c.Read("my.key"))
+	p.fix("renew", "--kube-dir", c.Dir).OK()
+	p.fix("check", "--kube-dir", c.Dir).OK("No problems found")
 }
