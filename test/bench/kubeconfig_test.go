@@ -103,12 +103,18 @@ func BenchmarkKubeconfigAtScale(b *testing.B) {
 	for _, contexts := range []int{20, 200, 2000} {
 		user, content := blackbox.NewUser(b, ""), dir.Contexts(slices.Repeat([]string{fixtures.DeadURL}, contexts)...)
 		write := func(content string) func() { return func() { user.WriteFile(".kube/config", content) } }
+		compare(b, fmt.Sprintf("Move one of %d contexts, offline", contexts), 9,
+			contender{name: "kubectl kubeconfig-fix endpoint", setUp: write(content), run: func() { user.Run(kubeconfigFix, "endpoint", dir.Own, "--no-probe").OK() }},
+			contender{name: "kubectl config set-cluster", setUp: write(content), run: func() { user.Run("kubectl", "config", "set-cluster", "context-0", "--server", dir.Own).OK() }})
+
+		shadowed := user.With("KUBECONFIG=.kube/config:" + user.WriteFile("other", strings.ReplaceAll(content, fixtures.DeadURL, dir.Own)))
 		compare(b, fmt.Sprintf("A kubeconfig of %d contexts, offline", contexts), 3,
 			contender{name: "kubectl kubeconfig-fix check", setUp: write(content), run: func() { user.Run(kubeconfigFix, "check", "--offline").OK() }},
-			contender{name: "kubectl kubeconfig-fix endpoint", setUp: write(content), run: func() { user.Run(kubeconfigFix, "endpoint", dir.Own, "--no-probe").OK() }},
+			contender{name: "kubectl kubeconfig-fix check, with a second file whose every cluster is shadowed", setUp: write(content), run: func() {
+				shadowed.Run(kubeconfigFix, "check", "--offline").Exits(3, "is shadowed")
+			}},
 			contender{name: "kubectl kubeconfig-fix repair, of every server", setUp: write(strings.ReplaceAll(content, "https://", "")), run: func() {
 				user.Run(kubeconfigFix, "repair", "--offline").OK("Done.")
-			}},
-			contender{name: "kubectl config set-cluster", setUp: write(content), run: func() { user.Run("kubectl", "config", "set-cluster", "context-0", "--server", dir.Own).OK() }})
+			}})
 	}
 }
