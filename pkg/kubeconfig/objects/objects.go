@@ -183,11 +183,11 @@ func (m *Move) moveTo(ctx context.Context, change *Change, endpoint *url.URL) er
 		return nil
 	}
 	if holder.stage == AfterControlPlanes {
-		err = m.awaitSignatures(ctx, holder, pending)
+		err = kube.OutlastRefusal(ctx, func() error { return m.awaitSignatures(ctx, holder, pending) })
 	}
 	for _, workload := range change.workloads {
 		if err == nil {
-			err = m.restart(ctx, workload, pending)
+			err = kube.OutlastRefusal(ctx, func() error { return m.restart(ctx, workload, pending) })
 		}
 	}
 	if err != nil {
@@ -203,7 +203,7 @@ func (m *Move) moveTo(ctx context.Context, change *Change, endpoint *url.URL) er
 
 func (m *Move) update(ctx context.Context, holder holder, edit func(*corev1.ConfigMap) (changed bool, err error)) (stored *corev1.ConfigMap, err error) {
 	configMaps := m.client.CoreV1().ConfigMaps(holder.namespace)
-	err = kube.Retry(ctx, func() error {
+	attempt := func() (err error) {
 		if stored, err = configMaps.Get(ctx, holder.name, metav1.GetOptions{}); err != nil {
 			return err
 		}
@@ -212,6 +212,7 @@ func (m *Move) update(ctx context.Context, holder holder, edit func(*corev1.Conf
 		}
 		stored, err = configMaps.Update(ctx, stored, metav1.UpdateOptions{})
 		return err
-	})
+	}
+	err = kube.OutlastRefusal(ctx, func() error { return kube.Retry(ctx, attempt) })
 	return stored, err
 }

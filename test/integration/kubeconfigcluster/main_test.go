@@ -2,8 +2,11 @@
 package kubeconfigcluster_test
 
 import (
+	"net/http"
 	"os"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -34,6 +37,22 @@ func copyOf(t *testing.T, l *lab.Lab) fixtures.Folder {
 		folder.Write(name, file.Content)
 	}
 	return folder
+}
+
+// refuseEachOnce acts as an API server does that has restarted and not yet read its roles, from a run's first real write on.
+func refuseEachOnce(p *proxy.Proxy) {
+	var begun atomic.Bool
+	var seen sync.Map
+	p.SetFaults(func(request proxy.Request) (fault proxy.Fault) {
+		if strings.Contains(request.Path, "/leases") || request.Method == http.MethodDelete || !request.Write && !begun.Load() {
+			return fault
+		}
+		begun.Store(true)
+		if _, again := seen.LoadOrStore(request, true); !again {
+			fault.Status = http.StatusForbidden
+		}
+		return fault
+	})
 }
 
 func TestANodesFilesAreMovedRenewedAndCheckedAgainstTheRealServer(t *testing.T) {

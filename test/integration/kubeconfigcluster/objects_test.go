@@ -155,6 +155,13 @@ func TestAMoveFinishesAcrossAnAPIServerRestart(t *testing.T) {
 	assert.Equal(t, movedTo(move[1]), state(t, l))
 }
 
+func TestAMoveOutlastsARefusalOfEachOfItsRequests(t *testing.T) {
+	l, p, move := staleCluster(t)
+	refuseEachOnce(p)
+	fix(p.User(t), move...).OK()
+	assert.Equal(t, movedTo(move[1]), state(t, l))
+}
+
 func TestPodsThatDoNotComeBackPutTheOldEndpointBack(t *testing.T) {
 	l, p, move := staleCluster(t)
 	before := state(t, l)

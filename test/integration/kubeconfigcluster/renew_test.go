@@ -1,9 +1,7 @@
 package kubeconfigcluster_test
 
 import (
-	"net/http"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -115,18 +113,11 @@ func TestARenewalFinishesAcrossAnAPIServerRestart(t *testing.T) {
 	assert.Empty(t, requests(t, l))
 }
 
-// An API server that has restarted refuses everyone until it has read its roles.
 func TestARenewalOutlastsARefusalOfEachOfItsRequests(t *testing.T) {
 	l := lab.Get(t)
 	dir, p, expiring := expiringBehindProxy(t, l)
 	dir.Write("config", expiring)
-	var seen sync.Map
-	p.SetFaults(func(request proxy.Request) (fault proxy.Fault) {
-		if _, again := seen.LoadOrStore(request, true); !again && strings.Contains(request.Path, "/certificatesigningrequests") && request.Method != http.MethodDelete {
-			fault.Status = http.StatusForbidden
-		}
-		return fault
-	})
+	refuseEachOnce(p)
 	fix(blackbox.NewUser(t, dir.Path("config")), "renew", "--timeout=30s").OK()
 	requireRenewed(t, dir, "config")
 	assert.Empty(t, requests(t, l))
