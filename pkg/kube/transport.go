@@ -62,7 +62,8 @@ func (w *restartWaiter) WrappedRoundTripper() http.RoundTripper { return w.next 
 func (w *restartWaiter) RoundTrip(request *http.Request) (*http.Response, error) {
 	for {
 		response, err := w.next.RoundTrip(request)
-		if Transient(err) {
+		// Behind a proxy, a lost connection arrives as a status.
+		if Transient(err) || err == nil && response.StatusCode == http.StatusBadGateway {
 			w.lostAt.Store(ptr.To(time.Now()))
 		}
 		if err != nil || !w.mayPass(response.StatusCode) {

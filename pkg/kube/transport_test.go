@@ -39,9 +39,11 @@ func scripted(t *testing.T, statuses ...int) (*Client, *atomic.Int32) {
 func TestARefusalIsRepeatedOnlyAfterALostConnection(t *testing.T) {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "shop"}}
 
-	restarting, requests := scripted(t, 0, http.StatusUnauthorized, http.StatusForbidden, http.StatusCreated)
-	require.NoError(t, Create(t.Context(), restarting.CoreV1().Namespaces().Create, namespace))
-	assert.EqualValues(t, 4, requests.Load())
+	for _, lost := range []int{0, http.StatusBadGateway} {
+		restarting, requests := scripted(t, lost, http.StatusUnauthorized, http.StatusForbidden, http.StatusCreated)
+		require.NoError(t, Create(t.Context(), restarting.CoreV1().Namespaces().Create, namespace))
+		assert.EqualValues(t, 4, requests.Load())
+	}
 
 	refusing, requests := scripted(t, http.StatusForbidden)
 	require.True(t, apierrors.IsForbidden(Create(t.Context(), refusing.CoreV1().Namespaces().Create, namespace)))
