@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,6 +26,19 @@ type Plan struct {
 
 // Changed reports whether Apply would write anything.
 func (p Plan) Changed() bool { return len(p.Create)+len(p.Update) > 0 }
+
+// RequireServer fails if that version of Kubernetes would refuse a definition, after it has taken the others.
+func (p Plan) RequireServer(kubeVersion string) error {
+	// Calico's validation rules have a reason, and the shared definition's call isCIDR.
+	needed := version.MajorMinor(1, 28)
+	if slices.Contains(p.Create, Shared) || slices.Contains(p.Update, Shared) {
+		needed = version.MajorMinor(1, 31)
+	}
+	if server, err := version.ParseGeneric(kubeVersion); err == nil && p.Changed() && server.LessThan(needed) {
+		return fmt.Errorf("the CRDs of Calico %s need Kubernetes %s or later, and this is %s, so nothing was written: upgrade Kubernetes first", Version, needed, kubeVersion)
+	}
+	return nil
+}
 
 // Installed returns the metadata of every CustomResourceDefinition in the cluster, by name.
 func Installed(ctx context.Context, client *kube.Client) (map[string]*metav1.PartialObjectMetadata, error) {
@@ -79,18 +91,15 @@ func Compare(ctx context.Context, client *kube.Client) (Plan, error) {
 // compareSchemas dates definitions that someone else applied. Calico adds fields in every release and marks no
 // definition with its version, so a set that has more fields than ours is from a later release.
 func (p *Plan) compareSchemas(ctx context.Context, client *kube.Client, names []string) error {
-	lives := make([]apiextensionsv1.CustomResourceDefinition, len(names))
-	group, ctx := errgroup.WithContext(ctx)
-	for i, name := range names {
-		group.Go(func() error {
-			object, err := client.Dynamic.Resource(Resource).Get(ctx, name, metav1.GetOptions{})
-			if err != nil {
-				return fmt.Errorf("cannot read CustomResourceDefinition %s: %w", name, err)
-			}
-			return runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &lives[i])
-		})
-	}
-	if err := group.Wait(); err != nil {
+	lives, err := kube.Map(ctx, names, func(ctx context.Context, name string) (live apiextensionsv1.CustomResourceDefinition, err error) {
+		object, err := client.Dynamic.Resource(Resource).Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return live, fmt.Errorf("cannot read CustomResourceDefinition %s: %w", name, err)
+		}
+		err = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &live)
+		return live, err
+	})
+	if err != nil {
 		return err
 	}
 	var different []string

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -64,5 +65,5 @@ func (c *crdComparison) planFor(ctx context.Context, s *site, values *chart.Valu
 	if values.Datastore == chart.DatastoreEtcd || minorOf(values.Version) != minorOf(crds.Version) {
 		return crds.Plan{}, nil
 	}
-	return c.plan, s.explain(ctx, c.err)
+	return c.plan, cmp.Or(s.explain(ctx, c.err), c.plan.RequireServer(s.release.Target().KubeVersion))
 }

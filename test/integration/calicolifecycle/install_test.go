@@ -1,6 +1,7 @@
 package calicolifecycle
 
 import (
+	"net/http"
 	"os"
 	"strings"
 	"testing"
@@ -9,9 +10,11 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubestead/kubestead/pkg/calico/crds"
 	"github.com/kubestead/kubestead/pkg/kube"
 	fixtures "github.com/kubestead/kubestead/test/fixtures/calico"
 	"github.com/kubestead/kubestead/test/lab"
+	"github.com/kubestead/kubestead/test/lab/proxy"
 )
 
 const (
@@ -95,6 +98,19 @@ func TestInstallRefusals(t *testing.T) {
 template: {metadata: {labels: {a: b}}, spec: {hostNetwork: true, containers: [{name: main, image: "ghcr.io/flannel-io/flannel:v0.26.0"}]}}}}`)
 	s.refuses("install", "another CNI is installed: DaemonSet default/net")
 	s.run("install", "--allow-other-cni", "--dry-run").OK()
+}
+
+func TestAServerThatIsTooOldForTheCRDsGetsNone(t *testing.T) {
+	s := newSite(t, 1)
+	s.removeCRDs(crds.Shared)
+	s.proxy.SetFaults(func(request proxy.Request) proxy.Fault {
+		if request.Path == "/version" {
+			return proxy.Fault{Status: http.StatusOK, Body: `{"gitVersion": "v1.30.3-eks-4096722"}`}
+		}
+		return proxy.Fault{}
+	})
+	s.run("install").Exits(1, "need Kubernetes 1.31 or later, and this is v1.30.3-eks-4096722")
+	require.Empty(t, s.proxy.Writes())
 }
 
 func TestACalicoThatTheReleaseDoesNotOwnIsLeftAlone(t *testing.T) {

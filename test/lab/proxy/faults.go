@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"encoding/json"
+	"io"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -17,6 +18,8 @@ import (
 type Fault struct {
 	// Status is sent instead of the server's answer. A 429 comes with Retry-After.
 	Status int
+	// Body, if set, is the JSON that comes with Status.
+	Body string
 	// Stored lets the request reach the server before Status is sent, like a write whose answer is lost.
 	Stored bool
 	// Hang never answers.
@@ -47,6 +50,10 @@ func (f Fault) serve(p *Proxy, response http.ResponseWriter, request *http.Reque
 	}
 	response.Header().Set("Content-Type", "application/json")
 	response.WriteHeader(f.Status)
+	if f.Body != "" {
+		_, _ = io.WriteString(response, f.Body)
+		return
+	}
 	_ = json.NewEncoder(response).Encode(status)
 }
 
