@@ -50,19 +50,30 @@ func (p *Plan) Apply(ctx context.Context, options ApplyOptions) error {
 // createNamespaces comes first, since the Lease and the record live in one. Its own admission rules then get their say.
 func (p *Plan) createNamespaces(ctx context.Context) error {
 	namespaces := where(p.wanted, func(s *step) bool { return s.outside && s.Kind == "Namespace" && s.Action == Create })
-	for _, s := range namespaces {
+	if err := kube.Each(ctx, namespaces, func(ctx context.Context, s *step) error {
 		// Of two runs at once, the Lease decides.
-		if err := p.manager.perform(ctx, s); err != nil && !apierrors.IsAlreadyExists(err) {
-			return err
-		}
+		return unlessItExists(p.manager.perform(ctx, s))
+	}); err != nil {
+		return err
+	}
+	inside := where(p.wanted, func(s *step) bool { return p.creates("Namespace", s.Namespace) })
+	for _, s := range namespaces {
 		s.Action = ""
 		delete(p.missing, [2]string{s.Kind, s.Name})
-		inside := where(p.wanted, func(other *step) bool { return other.Namespace == s.Name })
-		if err := kube.Each(ctx, inside, p.tryCreate); err != nil && !apierrors.IsAlreadyExists(err) {
-			return fmt.Errorf("namespace %s was created, but refuses the release: %w", s.Name, err)
-		}
 	}
-	return nil
+	return kube.Each(ctx, inside, func(ctx context.Context, s *step) error {
+		if err := unlessItExists(p.tryCreate(ctx, s)); err != nil {
+			return fmt.Errorf("namespace %s was created, but refuses the release: %w", s.Namespace, err)
+		}
+		return nil
+	})
+}
+
+func unlessItExists(err error) error {
+	if apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	return err
 }
 
 func (p *Plan) converge(ctx context.Context, options ApplyOptions) error {
