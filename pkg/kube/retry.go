@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -66,6 +67,6 @@ func CleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
 // OutlastRefusal repeats a step for as long as a restarting API server may refuse it. The step must be safe to repeat,
 // and its rights must have been checked: it suits work that would leave an outage if it stopped halfway.
 func OutlastRefusal(ctx context.Context, step func() error) error {
-	start := time.Now()
-	return retryOn(ctx, func(err error) bool { return refused(err) && time.Since(start) < refusalPatience }, step)
+	firstRefusal := sync.OnceValue(time.Now)
+	return retryOn(ctx, func(err error) bool { return refused(err) && time.Since(firstRefusal()) < refusalPatience }, step)
 }
