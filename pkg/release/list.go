@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -40,6 +41,10 @@ func List(ctx context.Context, client *kube.Client, namespace string) ([]Summary
 		summary := Summary{
 			Name: stored.Labels["name"], Namespace: stored.Namespace, Revision: revisionNumber(stored),
 			Status: Status(stored.Labels["status"]), Since: stored.CreationTimestamp.Time, Record: stored.Name,
+		}
+		// An uninstall marks a record that may be old.
+		if marked, err := strconv.ParseInt(stored.Labels["modifiedAt"], 10, 64); err == nil && summary.Status == Uninstalling {
+			summary.Since = time.Unix(marked, 0)
 		}
 		if last := len(summaries) - 1; last >= 0 && summaries[last].Name == summary.Name && summaries[last].Namespace == summary.Namespace {
 			summary.LastGood, summaries = summaries[last].LastGood, summaries[:last]

@@ -34,15 +34,20 @@ func Read(path string, limit int64) ([]byte, error) {
 	return data, nil
 }
 
-// ReadText is Read for text: it returns UTF-8 for any encoding that a byte order mark announces.
+// ReadText is Read followed by Text.
 func ReadText(path string, limit int64) (string, error) {
 	data, err := Read(path, limit)
 	if err != nil {
 		return "", err
 	}
+	return Text(path, data)
+}
+
+// Text returns the content of the named file as UTF-8, from any encoding that a byte order mark announces.
+func Text(name string, data []byte) (string, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
 	if err != nil {
-		return "", fmt.Errorf("%s is not text: %w", path, err)
+		return "", fmt.Errorf("%s is not text: %w", name, err)
 	}
 	return string(text), nil
 }

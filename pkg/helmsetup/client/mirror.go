@@ -128,7 +128,10 @@ func tooLarge(name string, limit int64) error {
 
 func (m *Mirror) text(ctx context.Context, name string) (string, error) {
 	content, err := m.fetch(ctx, name, maxText, nil)
-	return strings.TrimPrefix(string(content), "\ufeff"), err
+	if err != nil {
+		return "", err
+	}
+	return userfile.Text(m.address(name), content)
 }
 
 func (m *Mirror) latest(ctx context.Context, major uint64) (*semver.Version, error) {

@@ -1,10 +1,12 @@
 package helmsetup
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -62,4 +64,8 @@ func TestTheSuggestedCommandFreesAStuckRelease(t *testing.T) {
 		}
 		user.Run(helm, "upgrade", helm, testdata("app")).OK("STATUS: deployed")
 	}
+
+	user, marked := front.User(t), time.Now().Add(time.Minute).Unix()
+	user.Run("kubectl", "label", "--overwrite", "secrets", "--selector=name=helm4,status=deployed", "status=uninstalling", fmt.Sprint("modifiedAt=", marked)).OK()
+	require.Equal(t, marked, pending(user)[0].Since.Unix(), "an uninstall began when it marked the record")
 }
