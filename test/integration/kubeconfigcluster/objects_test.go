@@ -52,16 +52,11 @@ func staleCluster(t *testing.T) (l *lab.Lab, p *proxy.Proxy, move []string) {
 	const fromEndpoint = "envFrom: [{configMapRef: {name: kubernetes-services-endpoint, optional: true}}]"
 	l.Apply(t, holders+workload("DaemonSet", "kube-proxy", "", "volumes: [{name: config, configMap: {name: kube-proxy}}]")+
 		workload("DaemonSet", "calico-node", fromEndpoint, "")+workload("Deployment", "calico-typha", fromEndpoint, "")+workload("DaemonSet", "bystander", "", ""))
-	l.Eventually(t, "all pods are ready", func() bool {
-		pods, _ := kube.List(t.Context(), l.Client.CoreV1().Pods("kube-system"), kube.Query[*corev1.Pod]{})
-		ready := 0
-		for _, pod := range pods {
-			if kube.PodReady(pod) {
-				ready++
-			}
-		}
-		return ready == 7 && signature(t, l) != ""
-	})
+	for _, name := range []string{"daemonset/kube-proxy", "daemonset/calico-node", "deployment/calico-typha", "daemonset/bystander"} {
+		// The tests compare the workloads' status, which lags behind their pods.
+		l.Kubectl(t, "rollout", "status", "--namespace=kube-system", "--timeout=1m", name)
+	}
+	l.Eventually(t, "cluster-info is signed", func() bool { return signature(t, l) != "" })
 	p = proxy.New(t, l.Kubeconfig)
 	return l, p, []string{"endpoint", fixtures.Folder{T: t}.Server(p.Kubeconfig), "--cluster-objects", "--yes"}
 }
