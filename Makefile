@@ -36,9 +36,10 @@ lab: build
 	@go build -o .tools/bin/lab ./test/lab/cmd/lab
 	@.tools/bin/lab -nodes $(NODES) up
 
+# Without KUBESTEAD_PREBUILT, a plugin's first timed run would include its build.
 bench: build
 	hack/tools.sh kubernetes etcd helm3 helm4 ansible
-	go test ./test/bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 90m -v
+	KUBESTEAD_PREBUILT=1 go test ./test/bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 90m -v
 
 clean:
 	rm -rf bin dist .lab .tools

@@ -28,14 +28,15 @@ type versions struct {
 }
 
 // VersionCommand returns a plugin's version command. A plugin without a chart passes nil.
-func (a *App) VersionCommand(contents func() (Contents, error)) *cobra.Command {
+func (a *App) VersionCommand(plugin string, contents func() (Contents, error)) *cobra.Command {
 	return &cobra.Command{
-		Use:   "version",
-		Short: "Print the versions of this plugin and of what it installs",
-		Args:  cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) (err error) {
+		Use:     "version",
+		Short:   "Print the versions of this plugin and of what it installs",
+		Example: "  kubectl " + plugin + " version\n  kubectl " + plugin + " version -o json",
+		Args:    cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) (err error) {
 			result := versions{
-				Plugin: command.Root().Name(), Version: ownVersion(),
+				Plugin: plugin, Version: ownVersion(),
 				Platform: runtime.GOOS + "/" + runtime.GOARCH, Go: runtime.Version(),
 			}
 			if contents != nil {
@@ -45,7 +46,6 @@ func (a *App) VersionCommand(contents func() (Contents, error)) *cobra.Command {
 			}
 			return a.Print(result, result.print)
 		},
-		Example: "  kubectl calico version\n  kubectl cephfs version -o json",
 	}
 }
 

@@ -25,7 +25,7 @@ func newRoot(app *cli.App) *cobra.Command {
 	}
 	root.AddCommand(
 		newRollCommand(app), newStatusCommand(app), newCheckCommand(app), newIPAMCommand(app), newFactsCommand(app), newCtlConfigCommand(app),
-		app.VersionCommand(contents),
+		app.VersionCommand(root.Name(), contents),
 	)
 	root.AddCommand(lifecycleCommands(app)...)
 	root.AddCommand(calicoctlCommands()...)

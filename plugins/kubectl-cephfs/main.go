@@ -17,7 +17,7 @@ func newRoot(app *cli.App) *cobra.Command {
 	root.AddCommand(
 		newInstallCommand(app), newUpgradeCommand(app), newUninstallCommand(app), newTemplateCommand(app),
 		newStatusCommand(app), newCheckCommand(app), newMigrateCommand(app), newImportCommand(app),
-		app.VersionCommand(contents),
+		app.VersionCommand(root.Name(), contents),
 	)
 	return root
 }

@@ -21,7 +21,7 @@ func newRoot(app *cli.App) *cobra.Command {
 	}
 	root.AddCommand(
 		newInstallCommand(app), newGrantCommand(app), newRevokeCommand(app), newStatusCommand(app), newRemoveTillerCommand(app),
-		app.VersionCommand(chartcli.Contents(charts.HelmDeployer)),
+		app.VersionCommand(root.Name(), chartcli.Contents(charts.HelmDeployer)),
 	)
 	return root
 }

@@ -19,6 +19,6 @@ Every command works on your own kubeconfig, unless --kube-dir, --ssh or --all-no
 		Example: `  kubectl kubeconfig-fix
   kubectl kubeconfig-fix renew --ssh cp1,cp2,cp3`,
 	})
-	root.AddCommand(newCheck(app), newRepair(app), newEndpoint(app), newRenew(app), newUndo(app), app.VersionCommand(nil))
+	root.AddCommand(newCheck(app), newRepair(app), newEndpoint(app), newRenew(app), newUndo(app), app.VersionCommand(root.Name(), nil))
 	return root
 }
