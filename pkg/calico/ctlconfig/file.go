@@ -48,7 +48,9 @@ func Write(ctx context.Context, spec Spec, options Options) (*Result, error) {
 	}
 	differs, exposed := !bytes.Equal(file.Data, document), file.Mode != privateMode && runtime.GOOS != "windows"
 	result := &Result{Changed: differs || exposed, DryRun: options.DryRun, File: options.File, Spec: spec.Redacted()}
-	if !result.Changed || options.DryRun {
+	// A run that was killed after its write has left its lock, which goes once it is taken over.
+	lock := file.Target + ".lock"
+	if _, unlocked := os.Stat(lock); options.DryRun || !result.Changed && unlocked != nil {
 		return result, nil
 	}
 	if differs && len(file.Data) > 0 {
@@ -61,8 +63,10 @@ func Write(ctx context.Context, spec Spec, options Options) (*Result, error) {
 	}
 	holder, leave := kube.NewRun("calico ctl-config")
 	defer leave()
-	if err := host.Lock(ctx, machine, file.Target+".lock", holder, options.Progress); err != nil {
+	if err := host.Lock(ctx, machine, lock, holder, options.Progress); err != nil {
 		return nil, err
+	} else if !result.Changed {
+		return result, nil
 	}
 	file.Mode = privateMode
 	return result, machine.Write(ctx, file.With(document))

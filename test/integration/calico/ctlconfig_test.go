@@ -87,6 +87,20 @@ func TestCtlConfigForEtcdKeepsItsSecrets(t *testing.T) {
 	}
 }
 
+func TestAKilledCtlConfigIsFinishedByARerun(t *testing.T) {
+	c := setUp(t, "manifest", lab.Node(1))
+	for n := 1; n <= 4; n++ {
+		dir := t.TempDir()
+		args := []string{"ctl-config", "--file", filepath.Join(dir, "calicoctl.cfg")}
+		c.start(args...).KillAfterChanges(n, dir)
+		c.run(args...).OK()
+		assert.Equal(t, "proxy", readCtlConfig(t, args[2]).Context)
+		left, err := os.ReadDir(dir)
+		require.NoError(t, err)
+		assert.Len(t, left, 1, "killed after change %d", n)
+	}
+}
+
 func TestCtlConfigNamesCertificatesOnTheNode(t *testing.T) {
 	c := setUp(t, "kismatic", lab.Node(1))
 	c.run("ctl-config").OK("use it on a node")

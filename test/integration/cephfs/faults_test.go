@@ -91,6 +91,12 @@ func TestImportKilledAfterEachWrite(t *testing.T) {
 	})
 }
 
+func TestCheckKilledAfterEachWrite(t *testing.T) {
+	s := installedSite(t, "--reclaim-policy", "Retain")
+	s.simulateProvisioner("")
+	s.killAfterEachWrite(8, func(int) ([]string, func()) { return []string{"check"}, s.requireNoProbes })
+}
+
 func TestInstallAndUninstallKilledAfterEachWrite(t *testing.T) {
 	s := newSite(t, lab.Node(1))
 	install, uninstall := installArgs("--set", "controller.replicas=1"), []string{"uninstall", "--yes"}
@@ -178,7 +184,7 @@ func TestNoCommandHangsPastItsTimeout(t *testing.T) {
 func changingCommands() [][]string {
 	return [][]string{
 		installArgs("--storage-class", "second", "--yes"), {"upgrade", "--monitors", "mon2", "--yes"}, {"uninstall", "--yes"},
-		{"migrate", "--all", "--yes", "--scale-down"}, {"import", "--path", "/web", "--pvc", "shop/web"},
+		{"migrate", "--all", "--yes", "--scale-down"}, {"import", "--path", "/web", "--pvc", "shop/web"}, {"check"},
 	}
 }
 

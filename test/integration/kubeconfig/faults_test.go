@@ -14,7 +14,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kubestead/kubestead/test/blackbox"
 	fixtures "github.com/kubestead/kubestead/test/fixtures/kubeconfig"
 )
 
@@ -89,27 +88,6 @@ func TestAKillAfterEachWriteThenARerunEqualsOneRun(t *testing.T) {
 	}
 }
 
-// killAfterChanges kills a run once some folders have changed n times. Wherever that hits it, a rerun must finish.
-func killAfterChanges(run *blackbox.Process, n int, dirs ...string) {
-	defer run.Wait()
-	for last := []string(nil); n >= 0; {
-		var names []string
-		for _, dir := range dirs {
-			found, _ := filepath.Glob(dir + "/*")
-			names = append(names, found...)
-		}
-		if !slices.Equal(names, last) {
-			last, n = names, n-1
-		}
-		select {
-		case <-run.Ended():
-			return
-		default:
-		}
-	}
-	run.Kill()
-}
-
 func TestALocalRunThatIsKilledIsFinishedByARerun(t *testing.T) {
 	c, p := fixtures.NewControlPlane(t, ecdsa), newPerson(t)
 	for name, scenario := range scenarios(c, p) {
@@ -119,7 +97,7 @@ func TestALocalRunThatIsKilledIsFinishedByARerun(t *testing.T) {
 		want := endState(c, p)
 		for n := 1; n < 12; n += 2 {
 			scenario.setUp()
-			killAfterChanges(p.Start(plugin, args...), n, c.Dir, c.Path("kubestead-backups"))
+			p.Start(plugin, args...).KillAfterChanges(n, c.Dir, c.Path("kubestead-backups"))
 			fixtures.RequireSecretsPrivate(t, c.Dir)
 			p.fix(args...).OK()
 			require.Equal(t, want, endState(c, p), "%s killed after change %d", name, n)
