@@ -88,6 +88,7 @@ func TestBadDownloadLeavesTheOldHelm(t *testing.T) {
 		"another platform":    {publish(helmmirror.TarGz(t, helmmirror.Entry{Name: "plan9-arm/helm"})), `it holds "plan9-arm/helm"`},
 		"another version":     {publish(scripted(t, "v4.0.5")), "is v4.0.5, not v4.1.0"},
 		"helm that won't run": {publish(helmmirror.TarGz(t, helmmirror.Entry{Name: program, Content: []byte("x")})), "does not run"},
+		"helm that hangs":     {publish(helmmirror.TarGz(t, helmmirror.Entry{Name: program, Content: []byte("#!/bin/sh\nexec /bin/sleep 600")})), "gave no answer in 20s"},
 		"helm that fails":     {publish(helmmirror.TarGz(t, helmmirror.Entry{Name: program, Content: []byte("#!/bin/sh\necho no libc >&2; exit 1")})), `exit status 1: "no libc"`},
 	} {
 		t.Run(name, func(t *testing.T) {
