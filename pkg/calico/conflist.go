@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/kubestead/kubestead/pkg/userfile"
 )
 
 // barePlaceholder matches a string, so as to pass over it, or a placeholder such as __CNI_MTU__ that stands for a number.
@@ -30,7 +32,7 @@ func (p *CNIPlugin) Datastore() Datastore {
 
 // ParseConflist finds Calico's plugin, wherever it stands, in a CNI configuration or in the template for one.
 func ParseConflist(text string) (*CNIPlugin, error) {
-	text = barePlaceholder.ReplaceAllStringFunc(text, func(match string) string {
+	text = barePlaceholder.ReplaceAllStringFunc(userfile.PlainSpaces(text), func(match string) string {
 		if match[0] == '"' {
 			return match
 		}

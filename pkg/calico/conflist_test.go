@@ -14,6 +14,7 @@ var conflists = map[string]Datastore{
 	`{"plugins": [{"type": "calico", "etcd_discovery_srv": "example"}]}`:                             Etcd,
 	`{"plugins": [{"type": "calico", "datastore_type": "kubernetes", "etcd_endpoints": "a"}]}`:       Kubernetes,
 	`{"type": "calico", "etcd_endpoints": "a \" __B__"}`:                                             Etcd,
+	"{\n\u00a0 \"type\":\u00a0\"calico\",\n\u00a0 \"etcd_endpoints\":\u00a0\"a\"\n}":                 Etcd,
 }
 
 func TestParseConflist(t *testing.T) {

@@ -105,8 +105,12 @@ var preamble = regexp.MustCompile(`(?m)^(%YAML .*|(USER-SUPPLIED|COMPUTED) VALUE
 // ParseValues reads YAML or JSON, and merges its documents.
 func ParseValues(text string) (Values, error) {
 	text = preamble.ReplaceAllString(text, "")
-	if err := checkValuesSyntax(text); err != nil {
-		return nil, err
+	// Only a faulty file is mended, since a block of text in a sound one may mean its no-break spaces.
+	if checkValuesSyntax(text) != nil {
+		text = userfile.PlainSpaces(text)
+		if err := checkValuesSyntax(text); err != nil {
+			return nil, err
+		}
 	}
 	values := Values{}
 	documents := utilyaml.NewYAMLReader(bufio.NewReader(strings.NewReader(text)))
@@ -129,10 +133,17 @@ func ParseValues(text string) (Values, error) {
 func checkValuesSyntax(text string) error {
 	decoder := yamlv3.NewDecoder(strings.NewReader(text))
 	for {
-		var document any
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		var tree yamlv3.Node
+		if err := decoder.Decode(&tree); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
+			return err
+		}
+		if line := userfile.LineOfMisreadSpace(&tree); line > 0 {
+			return fmt.Errorf("line %d has a no-break space, which YAML takes for a letter: use a plain space, or quote the text", line)
+		}
+		var document any
+		if err := tree.Decode(&document); err != nil {
 			return err
 		}
 		switch document.(type) {

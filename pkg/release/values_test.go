@@ -31,6 +31,9 @@ func TestValuesFilesAsPeopleSaveThem(t *testing.T) {
 		"two documents":        "---\nmtu: 9000\ntypha: {enabled: yes}\n--- # site\nmtu: 1400\ntypha: {name: café}\n---\n",
 		"directive":            "%YAML 1.1\n---\n" + clean + "...\n",
 		"merge key":            "mtu: 1400\ntypha:\n  <<: {enabled: true, name: other}\n  name: café\n",
+		"no-break spaces":      strings.ReplaceAll(clean, " ", "\u00a0"),
+		"no-break indentation": strings.ReplaceAll(clean, "  ", "\u00a0 "),
+		"one no-break space":   strings.Replace(clean, "name: ", "name: \u00a0", 1),
 		"from helm get values": "USER-SUPPLIED VALUES:\n" + clean,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -41,10 +44,17 @@ func TestValuesFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestNoBreakSpacesInsideValuesStay(t *testing.T) {
+	values, err := ParseValues("plain: a\u00a0b\nquoted: '\u00a0a'\nblock: |\n  \u00a0a:\u00a0b\n")
+	require.NoError(t, err)
+	assert.Equal(t, Values{"plain": "a\u00a0b", "quoted": "\u00a0a", "block": "\u00a0a:\u00a0b\n"}, values)
+}
+
 func TestBadValuesFilesNameTheCause(t *testing.T) {
 	for content, cause := range map[string]string{
 		"typha: {a: 1}\nmtu: 1\ntypha: {b: 2}\n": `line 3: mapping key "typha" already defined at line 1`,
 		"typha:\n\tenabled: true\n":              "line 2",
+		"mtu: 1\ntypha: {env: {A:\u00a0b}}\n":    "line 2 has a no-break space",
 		"- mtu\n":                                "not a list or plain text",
 		"mtu=1400\n":                             "not a list or plain text",
 		strings.Repeat("#", valuesFileLimit+1):   "larger than the limit of 1 MiB",

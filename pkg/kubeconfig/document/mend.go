@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/kubestead/kubestead/pkg/userfile"
 )
 
 // Damage is a fault in a file's text that has one right mend.
@@ -17,7 +19,6 @@ type Damage struct {
 var (
 	innerMark  = regexp.MustCompile(`(?m)^\x{feff}+`)
 	tabIndent  = regexp.MustCompile(`(?m)^[ -]*\t[ \t]*`)
-	lineHead   = regexp.MustCompile(`(?m)^[ \x{a0}-]*(?:[\w"'-]+:[ \x{a0}]*)?`)
 	gluedStart = regexp.MustCompile(`([^\s#])(apiVersion: v1\r?\n)`)
 	strayTail  = regexp.MustCompile(`\n([A-Za-z0-9+/=]+\s*)$`)
 )
@@ -30,17 +31,23 @@ func parseLeniently(text string) (*Document, error) {
 		text = innerMark.ReplaceAllString(text, "")
 	}
 	doc, err := parseText(text)
-	if err == nil {
-		doc.Damage = damage
-		return doc, nil
+	var candidates []mend
+	if err != nil {
+		candidates = mends(text)
+	} else if slices.ContainsFunc(doc.Parts, func(part Map) bool { return userfile.LineOfMisreadSpace(part.node) > 0 }) {
+		candidates = spaceMends(text)
 	}
-	for _, mend := range mends(text) {
+	for _, mend := range candidates {
 		if doc, err := parseText(mend.text); err == nil && doc.wellPlaced() {
 			doc.Damage = append(damage, mend.Damage)
 			return doc, nil
 		}
 	}
-	return nil, err
+	if err != nil {
+		return nil, err
+	}
+	doc.Damage = damage
+	return doc, nil
 }
 
 type mend struct {
@@ -56,15 +63,7 @@ func mends(text string) []mend {
 			found = append(found, mend{damage, tabIndent.ReplaceAllStringFunc(text, func(indent string) string { return expandTabs(indent, width) })})
 		}
 	}
-	// One inside a value may be meant, so only those before it are replaced.
-	if spaced := lineHead.ReplaceAllStringFunc(text, strings.NewReplacer("\u00a0", " ").Replace); spaced != text {
-		first := 0
-		for spaced[first] == text[first] {
-			first++
-		}
-		damage := Damage{"no-break-space", lineAt(text, first), "it has no-break spaces, as a copy from a web page does, and YAML takes them for letters", "use plain spaces"}
-		found = append(found, mend{damage, spaced})
-	}
+	found = append(found, spaceMends(text)...)
 	joined := Damage{"joined-files", 1, "another file begins here, with nothing between the two", "part them"}
 	if at := gluedStart.FindStringIndex(text); at != nil {
 		joined.Line = lineAt(text, at[0])
@@ -79,6 +78,19 @@ func mends(text string) []mend {
 		found = append(found, mend{damage, text[:at[2]] + "# " + text[at[2]:]})
 	}
 	return found
+}
+
+func spaceMends(text string) []mend {
+	spaced := userfile.PlainSpaces(text)
+	if spaced == text {
+		return nil
+	}
+	first := 0
+	for spaced[first] == text[first] {
+		first++
+	}
+	damage := Damage{"no-break-space", lineAt(text, first), "it has no-break spaces, as a copy from a web page does, and YAML takes them for letters", "use plain spaces"}
+	return []mend{{damage, spaced}}
 }
 
 func expandTabs(indent string, width int) string {

@@ -50,6 +50,7 @@ func faults(c, other *fixtures.ControlPlane, home string) map[string]fault {
 		"UTF-16 without BOM":     {"utf16-without-bom", utf16(unicode.LittleEndian, unicode.IgnoreBOM)(good), "", true},
 		"tab indent":             {"tab-indent", swap(`^    `, "\t"), "\tcertificate-authority-data", true},
 		"no-break spaces":        {"no-break-space", swap(`^    (\S+:) `, "\u00a0 \u00a0 ${1}\u00a0"), "\u00a0", true},
+		"no-break space as text": {"no-break-space", extraUser("token:\u00a0" + fixtures.Token), "\u00a0", true},
 		"stray tail":             {"stray-tail", good + "S0tCg==\n", "", true},
 		"cut base64":             {"bad-base64", swap(`(client-key-data: .{41}).*`, "$1"), "client-key-data", false},
 		"wrapped base64":         {"bad-base64", strings.Replace(good, wrapped, wrapped[:64]+"\n      "+wrapped[64:], 1), "certificate-authority-data", true},
