@@ -3,8 +3,6 @@ package cli
 import (
 	"cmp"
 	"os"
-
-	_ "k8s.io/client-go/plugin/pkg/client/auth" // The auth providers that kubectl knows.
 )
 
 // Namespace returns the namespace that the user named, or else fallback, or for "" the context's own.

@@ -3,6 +3,7 @@ package kube
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -13,22 +14,19 @@ const Concurrency = 32
 // Each works on items concurrently, and returns the error of the first item that has one.
 // One that fails does not cut the others off in mid-write.
 func Each[T any](ctx context.Context, items []T, work func(context.Context, T) error) error {
-	return EachUpTo(ctx, Concurrency, items, work)
+	return cmp.Or(InParallel(Concurrency, items, func(_ int, item T) error { return work(ctx, item) })...)
 }
 
-// EachUpTo is Each with another limit than Concurrency.
-func EachUpTo[T any](ctx context.Context, limit int, items []T, work func(context.Context, T) error) error {
+// InParallel works on up to limit items at once, and returns every failure, in the items' order.
+func InParallel[T any](limit int, items []T, work func(index int, item T) error) []error {
+	failures := make([]error, len(items))
 	var group errgroup.Group
 	group.SetLimit(limit)
-	errs := make([]error, len(items))
 	for i, item := range items {
-		group.Go(func() error {
-			errs[i] = work(ctx, item)
-			return nil
-		})
+		group.Go(func() error { failures[i] = work(i, item); return nil })
 	}
 	_ = group.Wait()
-	return cmp.Or(errs...)
+	return slices.DeleteFunc(failures, func(err error) bool { return err == nil })
 }
 
 // Map asks about items concurrently, and returns the answers in the items' order. The first error ends the others' work.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kubestead/kubestead/pkg/host"
+	"github.com/kubestead/kubestead/pkg/kube"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/journal"
 	"github.com/kubestead/kubestead/pkg/report"
 )
@@ -51,7 +52,7 @@ func (r *Run) applyInTurn(ctx context.Context, plans []*Plan) error {
 // applyInBatches stops after the first batch with a failure.
 func (r *Run) applyInBatches(ctx context.Context, plans []*Plan) error {
 	for batch := range slices.Chunk(plans, max(r.BatchSize, 1)) {
-		if failures := inParallel(len(batch), batch, func(_ int, plan *Plan) error {
+		if failures := kube.InParallel(len(batch), batch, func(_ int, plan *Plan) error {
 			if plan.site != r.Sites[0] {
 				defer plan.site.machine.Close()
 			}

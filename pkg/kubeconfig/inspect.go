@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kubestead/kubestead/pkg/host"
+	"github.com/kubestead/kubestead/pkg/kube"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/access"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/document"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/node"
@@ -24,7 +25,7 @@ func (r *Run) inspect(ctx context.Context, site *Site, set *access.Set, options 
 		names = []string{r.Context}
 	}
 	rows, findings := make([]*Row, len(names)), make([]report.Findings, len(names))
-	inParallel(parallelProbes, names, func(i int, name string) error {
+	kube.InParallel(parallelProbes, names, func(i int, name string) error {
 		resolved, err := set.Resolve(name)
 		rows[i] = describe(set, resolved)
 		if err == nil && !options.Offline {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/kubestead/kubestead/pkg/kube"
 	"github.com/kubestead/kubestead/pkg/kubeconfig/node"
 )
 
@@ -69,7 +70,7 @@ func (r *Run) restartAll(ctx context.Context, site *Site, components []string) (
 }
 
 func (r *Run) prove(ctx context.Context, site *Site, restarted []*node.Restarted) error {
-	return errors.Join(inParallel(len(restarted), restarted, func(_ int, one *node.Restarted) error {
+	return errors.Join(kube.InParallel(len(restarted), restarted, func(_ int, one *node.Restarted) error {
 		subject := site.String() + " " + one.Component
 		evidence, err := one.Prove(ctx, r.RestartTimeout)
 		if err != nil {

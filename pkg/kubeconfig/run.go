@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/kubestead/kubestead/pkg/host"
 	"github.com/kubestead/kubestead/pkg/kube"
@@ -50,12 +47,12 @@ type Run struct {
 
 // Close releases every lock and connection.
 func (r *Run) Close() {
-	inParallel(len(r.Sites), r.Sites, func(_ int, site *Site) error { site.machine.Close(); return nil })
+	kube.InParallel(len(r.Sites), r.Sites, func(_ int, site *Site) error { site.machine.Close(); return nil })
 }
 
 // each works on all sites, and returns the failures of the first few that have one.
 func (r *Run) each(work func(index int, site *Site) error) error {
-	failures := inParallel(parallelLogins, r.Sites, func(i int, site *Site) error {
+	failures := kube.InParallel(parallelLogins, r.Sites, func(i int, site *Site) error {
 		err := work(i, site)
 		if i >= keptConnections && !site.isControlPlane() {
 			site.machine.Close()
@@ -67,18 +64,6 @@ func (r *Run) each(work func(index int, site *Site) error) error {
 		failures = append(failures[:shown], fmt.Errorf("and %s", report.Count(len(failures)-shown, "more node")))
 	}
 	return errors.Join(failures...)
-}
-
-// inParallel returns every failure, where kube.Each returns the first: each tells how another node or component was left.
-func inParallel[T any](limit int, items []T, work func(index int, item T) error) []error {
-	failures := make([]error, len(items))
-	var group errgroup.Group
-	group.SetLimit(limit)
-	for i, item := range items {
-		group.Go(func() error { failures[i] = work(i, item); return nil })
-	}
-	_ = group.Wait()
-	return slices.DeleteFunc(failures, func(err error) bool { return err == nil })
 }
 
 func (r *Run) lock(ctx context.Context, site *Site) error {

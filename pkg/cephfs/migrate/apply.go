@@ -60,7 +60,7 @@ func (p *Plan) Apply(ctx context.Context) error {
 
 // onEach runs a step for those of the moves that have not failed. Its limit keeps one stuck claim from holding workloads down.
 func (p *Plan) onEach(ctx context.Context, moves []*Move, limit int, step func(context.Context, *Move) error) {
-	_ = kube.EachUpTo(ctx, limit, moves, func(ctx context.Context, move *Move) error {
+	kube.InParallel(limit, moves, func(_ int, move *Move) error {
 		if move.Status == Planned && ctx.Err() == nil {
 			ctx, cancel := context.WithTimeoutCause(ctx, p.options.ClaimTimeout, fmt.Errorf("timed out after %s (--claim-timeout)", p.options.ClaimTimeout))
 			defer cancel()

@@ -63,7 +63,7 @@ func Renew(ctx context.Context, client *kube.Client, old *x509.Certificate, prog
 		ctx, cancel := kube.CleanupContext(ctx)
 		defer cancel()
 		// The cluster removes it by itself within a day.
-		_ = kube.Retry(ctx, func() error { return requests.Delete(ctx, wanted.Name, metav1.DeleteOptions{}) })
+		_ = kube.Delete(ctx, requests.Delete, &metav1.ObjectMeta{Name: wanted.Name})
 	}()
 	// Approving is no checked right, so the user hears of a refusal at once, though it may pass.
 	announce := sync.OnceFunc(func() {
