@@ -25,10 +25,11 @@ func installCephFS(user blackbox.User) {
 		"--keyring", user.WriteFile("keyring", fixtures.Keyring("k8s", fixtures.Key("k8s")))).OK()
 }
 
+var cephFSValues = fmt.Sprintf(`{clusters: {%[1]s: {monitors: ["%[2]s"]}}, storageClasses: {cephfs: {clusterID: %[1]s, fsName: myfs, secretName: cephfs-user}}}`, fixtures.FSID, fixtures.Monitor)
+
 func helmOnCephFS(user blackbox.User, helm string) {
-	values := fmt.Sprintf(`{clusters: {%[1]s: {monitors: ["%[2]s"]}}, storageClasses: {cephfs: {clusterID: %[1]s, fsName: myfs, secretName: cephfs-user}}}`, fixtures.FSID, fixtures.Monitor)
 	user.Run(helm, "upgrade", "--install", "cephfs", filepath.Join(blackbox.Root(), "charts", "cephfs"),
-		"--namespace", "ceph-csi", "--create-namespace", "--wait", "-f", user.WriteFile("values.yaml", values)).OK()
+		"--namespace", "ceph-csi", "--create-namespace", "--wait", "-f", user.WriteFile("values.yaml", cephFSValues)).OK()
 }
 
 func BenchmarkCephFSNothingToChange(b *testing.B) {

@@ -33,15 +33,20 @@ func BenchmarkHelmSetupInstall(b *testing.B) {
 		}})
 }
 
+// teams names so many namespaces, for --deploy-to.
+func teams(count int) string {
+	names := make([]string, count)
+	for i := range names {
+		names[i] = fmt.Sprintf("team-%d", i)
+	}
+	return strings.Join(names, ",")
+}
+
 func BenchmarkHelmSetupGrant(b *testing.B) {
 	for _, count := range []int{1, 200} {
 		cluster := lab.Get(b)
 		user := cluster.User(b)
-		names := make([]string, count)
-		for i := range names {
-			names[i] = fmt.Sprintf("team-%d", i)
-		}
-		namespaces := strings.Join(names, ",")
+		namespaces := teams(count)
 		grant := func() { user.Run(helmSetup, "grant", "ci", "--deploy-to", namespaces).OK() }
 		revoke := func() { user.Run(helmSetup, "revoke", "ci", "--yes").OK() }
 		withHelm := func(helm string) contender {

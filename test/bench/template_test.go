@@ -1,0 +1,23 @@
+package bench
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/kubestead/kubestead/test/blackbox"
+)
+
+func BenchmarkTemplate(b *testing.B) {
+	user := blackbox.NewUser(b, "")
+	for _, chart := range [][2]string{{"calico", "{}"}, {"cephfs", cephFSValues}} {
+		name, values := chart[0], user.WriteFile("values.yaml", chart[1])
+		withHelm := func(helm string) contender {
+			return contender{name: helm + " template", run: func() {
+				user.Run(helm, "template", name, filepath.Join(blackbox.Root(), "charts", name), "--kube-version=1.34.0", "-f", values).OK("kind: DaemonSet")
+			}}
+		}
+		compare(b, "Render the chart "+name, 21,
+			contender{name: name + " template", run: func() { user.Run("kubectl-"+name, "template", "-f", values).OK("kind: DaemonSet") }},
+			withHelm("helm3"), withHelm("helm4"))
+	}
+}
