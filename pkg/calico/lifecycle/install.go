@@ -67,7 +67,11 @@ func Install(ctx context.Context, client *kube.Client, options InstallOptions) (
 	if err := s.applyCRDs(ctx, result.CRDs); err != nil {
 		return nil, err
 	}
-	if err := plan.Apply(ctx, release.ApplyOptions{Purpose: purpose, NoWait: options.NoWait}); err != nil {
+	apply := release.ApplyOptions{Purpose: purpose, NoWait: options.NoWait}
+	if effective.Typha.Enabled && !options.NoWait {
+		apply.Verify = func(ctx context.Context) error { return s.typha().AwaitEndpoint(ctx, client, s.Progress) }
+	}
+	if err := plan.Apply(ctx, apply); err != nil {
 		return nil, err
 	}
 	return result, nil

@@ -108,6 +108,11 @@ func (s *site) plan(ctx context.Context, spec release.Spec) (*release.Plan, erro
 	return plan, s.explain(ctx, err)
 }
 
+// typha is the Service that the chart gives Typha.
+func (s *site) typha() *calico.Typha {
+	return &calico.Typha{Namespace: s.Namespace, Service: chart.Typha.Name()}
+}
+
 // lock keeps rolls and other runs of these commands away.
 func (s *site) lock(ctx context.Context, purpose string) (context.Context, func(), error) {
 	return calico.Lock(ctx, s.client, s.Namespace, purpose, s.Progress)

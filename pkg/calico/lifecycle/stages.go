@@ -133,7 +133,10 @@ func (u *upgrade) apply(ctx context.Context, plan *release.Plan, title string, h
 	verify := func(ctx context.Context) error {
 		ctx, cancel := u.withNodeTimeout(ctx)
 		defer cancel()
-		return plan.Await(ctx, awaited...)
+		if err := plan.Await(ctx, awaited...); err != nil || !u.goal.to.Typha.Enabled || !slices.Contains(awaited, chart.Typha.Name()) {
+			return err
+		}
+		return u.typha().AwaitEndpoint(ctx, u.client, u.Progress)
 	}
 	return plan.Apply(ctx, release.ApplyOptions{Purpose: upgradePurpose + title, NoWait: true, Verify: verify})
 }

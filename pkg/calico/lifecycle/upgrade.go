@@ -114,7 +114,12 @@ func Upgrade(ctx context.Context, client *kube.Client, options UpgradeOptions) (
 func (u *upgrade) prepare(ctx context.Context) (*release.Plan, error) {
 	result := u.result
 	spec := chart.Spec(u.goal.final)
-	spec.Rights = slices.Concat(result.CRDs.Rights(), roll.Rights(u.install, u.options.Roll), journalRights(u.Namespace))
+	// A Typha that this upgrade turns on guards the roll, but need not be up before the upgrade has waited for it.
+	rolled, rehearsed := *u.install, *u.install
+	if u.origin[chart.Typha] == nil && u.goal.to.Typha.Enabled {
+		rolled.Typha, rehearsed.Typha = u.typha(), nil
+	}
+	spec.Rights = slices.Concat(result.CRDs.Rights(), roll.Rights(&rolled, u.options.Roll), journalRights(u.Namespace))
 	if !u.options.SkipPrepull {
 		spec.Rights = append(spec.Rights, probe.Rights(u.Namespace)...)
 	}
@@ -150,7 +155,7 @@ func (u *upgrade) prepare(ctx context.Context) (*release.Plan, error) {
 	}
 	rehearsal := u.options.Roll
 	rehearsal.DryRun, rehearsal.Outdated, rehearsal.StartOver = true, !newTemplate, newTemplate
-	result.Roll, err = roll.Run(ctx, u.client, u.install, rehearsal)
+	result.Roll, err = roll.Run(ctx, u.client, &rehearsed, rehearsal)
 	// What closes the gates may be the very thing that going back repairs. They still guard each node.
 	if err != nil && (u.options.Rollback || u.staged != nil && u.staged.PutBack != nil) {
 		return plan, nil

@@ -12,10 +12,13 @@ import (
 	"github.com/kubestead/kubestead/pkg/report"
 )
 
-// Await is Read once every node and workload is ready and no rolling update is under way.
+// Await is Read once every node and workload is ready, Typha has an endpoint, and no rolling update is under way.
 // If the time runs out first, it returns the status of that moment, with an error finding that says so.
 func Await(ctx context.Context, client *kube.Client, install *calico.Install, progress report.Progress) (*Status, error) {
 	pending, err := awaitSettled(ctx, client, install, progress)
+	if err == nil {
+		pending, err = awaitTypha(ctx, client, install.Namespace, progress)
+	}
 	timedOut := errors.Is(err, context.DeadlineExceeded) && pending != ""
 	if timedOut {
 		var cancel context.CancelFunc
@@ -37,6 +40,15 @@ func Await(ctx context.Context, client *kube.Client, install *calico.Install, pr
 // Add adds findings to a status.
 func (s *Status) Add(findings ...report.Finding) {
 	s.Findings = append(s.Findings, findings...).Sorted()
+}
+
+// awaitTypha finds the install anew, since the rollout that was awaited may have turned Typha on or off.
+func awaitTypha(ctx context.Context, client *kube.Client, namespace string, progress report.Progress) (pending string, err error) {
+	install, err := calico.Find(ctx, client, namespace)
+	if err != nil || install.Typha == nil {
+		return "", err
+	}
+	return "Service " + install.Typha.String(), install.Typha.AwaitEndpoint(ctx, client, progress)
 }
 
 func awaitSettled(ctx context.Context, client *kube.Client, install *calico.Install, progress report.Progress) (pending string, err error) {

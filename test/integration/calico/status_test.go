@@ -2,6 +2,7 @@ package calico_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,6 +17,8 @@ import (
 
 	"github.com/kubestead/kubestead/pkg/calico"
 	"github.com/kubestead/kubestead/pkg/calico/status"
+	"github.com/kubestead/kubestead/pkg/kube"
+	"github.com/kubestead/kubestead/test/blackbox"
 	"github.com/kubestead/kubestead/test/lab"
 )
 
@@ -88,6 +91,24 @@ func TestStatusWaits(t *testing.T) {
 	c.run("status", "--wait", "--timeout", "3s").Exits(3, "the time ran out")
 	c.SetBehavior(nil)
 	waiting.Wait().OK("2 of 2 healthy, 0 outdated")
+}
+
+func TestStatusWaitsForTyphasEndpoint(t *testing.T) {
+	c := setUp(t, "operator", lab.Nodes(2)...)
+	selectPods := func(label string) {
+		c.Kubectl(t, "-n", "calico-system", "set", "selector", "service", "calico-typha", "k8s-app="+label)
+	}
+	selectPods("nothing")
+	c.Eventually(t, "Typha has no endpoint", func() bool { return c.run("status").Code == 3 })
+	waiting := c.start("status", "--wait")
+	waiting.AwaitStderr("Service calico-system/calico-typha: waiting for a ready endpoint")
+	c.run("status", "--wait", "--timeout", "3s").Exits(3, "the time ran out while waiting for Service calico-system/calico-typha")
+
+	withoutEndpoints := slices.Concat(kube.Rights("", "*", "get", "list", "watch"), kube.Rights("", "*.apps", "list", "watch"))
+	blackbox.NewUser(t, c.Account(t, withoutEndpoints...)).Run(plugin, "status", "--wait").OK("may not list clusterinformations, endpointslices")
+
+	selectPods("calico-typha")
+	waiting.Wait().OK("No problems found")
 }
 
 func TestStatusAsksForBGPPeers(t *testing.T) {

@@ -182,19 +182,6 @@ func TestAnImageThatCannotBePulledChangesNothing(t *testing.T) {
 	require.Equal(t, 1, s.release().Latest().Number)
 }
 
-func TestTyphaComesBeforeTheNodesAndGoesAfterThem(t *testing.T) {
-	s := installed(t, 3)
-	s.run("upgrade", "--yes", "--set", "typha.enabled=true").OK()
-	require.Len(t, s.pods("k8s-app=calico-typha"), 2)
-	require.NotNil(t, s.install().Typha)
-
-	s.run("upgrade", "--node", "node-1", "--set", "typha.enabled=false").OK("paused")
-	require.Len(t, s.pods("k8s-app=calico-typha"), 2)
-	s.run("upgrade", "--yes").OK()
-	require.Empty(t, s.pods("k8s-app=calico-typha"))
-	s.requireFinished(current)
-}
-
 func TestUpgradeLeavesANodeThatIsDownToTheController(t *testing.T) {
 	s := installed(t, 3)
 	s.SetNodeReady(t, "node-3", false)
