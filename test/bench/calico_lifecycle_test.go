@@ -16,9 +16,10 @@ import (
 const calicoTimeout = "--timeout=30s"
 
 // helmOnCalico runs Helm on our Calico chart.
-func helmOnCalico(user blackbox.User, helm, command string) {
+func helmOnCalico(user blackbox.User, helm, command string, flags ...string) {
 	chart := filepath.Join(blackbox.Root(), "charts", "calico")
-	user.Run(helm, command, "calico", chart, "--namespace=kube-system", "--wait", calicoTimeout, "--set", "ipv4.enabled=true,ipv4.cidr="+lab.PodCIDR).OK()
+	args := []string{command, "calico", chart, "--namespace=kube-system", "--wait", calicoTimeout, "--set", "ipv4.enabled=true,ipv4.cidr=" + lab.PodCIDR}
+	user.Run(helm, append(args, flags...)...).OK()
 }
 
 func BenchmarkCalicoNothingToChange(b *testing.B) {
@@ -68,5 +69,22 @@ func BenchmarkCalicoFreshInstall(b *testing.B) {
 			}}
 		}
 		compare(b, work, 5, contender{name: "calico install", setUp: remove, run: func() { user.Run("kubectl-calico", "install", calicoTimeout).OK() }}, theirs("helm3"), theirs("helm4"))
+	}
+}
+
+func BenchmarkCalicoAdopt(b *testing.B) {
+	for _, nodes := range []int{3, 100} {
+		cluster := lab.Get(b)
+		fixtures.ApplyCRDs(b, cluster.Client)
+		user := cluster.User(b)
+		fromManifest := func() {
+			lab.Get(b, lab.Nodes(nodes)...).Apply(b, fixtures.Read(b, "manifest"))
+			user.Run("kubectl-calico", "status", "--wait").OK()
+		}
+		compare(b, fmt.Sprintf("Make Calico a release, %d simulated nodes", nodes), 5,
+			contender{name: "calico adopt", setUp: fromManifest, run: func() { user.Run("kubectl-calico", "adopt").OK() }},
+			contender{name: "helm4 install --take-ownership --force-replace, which goes on to restart every pod", setUp: fromManifest, run: func() {
+				helmOnCalico(user, "helm4", "install", "--take-ownership", "--force-replace", "--server-side=false", "--wait=hookOnly")
+			}})
 	}
 }

@@ -130,3 +130,29 @@ func BenchmarkCephFSStatus(b *testing.B) {
 		contender{name: "cephfs status", run: func() { user.Run(cephFS, "status").OK() }},
 		contender{name: "kubectl get -o json", run: func() { cluster.Kubectl(b, "get", "nodes,csinodes,pods,pv,pvc,storageclasses", "-A", "-o", "json") }})
 }
+
+// importByHand makes the objects of cephfs import in one call.
+const importByHand = `$kubectl create --validate=false -f - <<END
+{"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": "web-$$"}, "spec": {
+ "accessModes": ["ReadWriteMany"], "capacity": {"storage": "1Gi"}, "claimRef": {"namespace": "default", "name": "web-$$"},
+ "csi": {"driver": "cephfs.csi.ceph.com", "volumeHandle": "web-$$", "nodeStageSecretRef": {"namespace": "ceph-csi", "name": "cephfs-user"},
+  "volumeAttributes": {"staticVolume": "true", "clusterID": "` + fixtures.FSID + `", "fsName": "myfs", "rootPath": "/web-$$"}}}}
+{"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "web-$$"}, "spec": {
+ "accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1Gi"}}, "storageClassName": "", "volumeName": "web-$$"}}
+END
+$kubectl wait pvc/web-$$ --for=jsonpath='{.status.phase}'=Bound`
+
+func BenchmarkCephFSImport(b *testing.B) {
+	for _, others := range []int{0, 1000} {
+		cluster := lab.Get(b, lab.Nodes(3)...)
+		user, imported := cluster.User(b), 0
+		installCephFS(user)
+		addLegacyClaims(b, cluster, others)
+		compare(b, fmt.Sprintf("Import a directory beside %d other claims, without the trial mount", others), 5,
+			contender{name: "cephfs import", run: func() {
+				imported++
+				user.Run(cephFS, "import", "--skip-preflight", fmt.Sprint("--path=/site-", imported), fmt.Sprint("--pvc=default/site-", imported)).OK()
+			}},
+			contender{name: "kubectl create and wait", run: func() { script(user, importByHand) }})
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kubestead/kubestead/pkg/report"
+	"github.com/kubestead/kubestead/test/blackbox"
 	"github.com/kubestead/kubestead/test/lab"
 )
 
@@ -60,6 +61,11 @@ func compare(b *testing.B, work string, rounds int, contenders ...contender) []t
 	printer.Table(nil, rows)
 	b.ReportMetric(float64(medians[0]), "ns/op")
 	return medians
+}
+
+// script runs shell commands in which $kubectl is the pinned kubectl.
+func script(user blackbox.User, commands string) blackbox.Result {
+	return user.With("kubectl="+blackbox.Tool("kubectl")).Run("/bin/sh", "-euc", commands).OK()
 }
 
 // note prints a further figure under a comparison, such as memory or a count of requests.

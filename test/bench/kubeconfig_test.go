@@ -118,3 +118,35 @@ func BenchmarkKubeconfigAtScale(b *testing.B) {
 			}})
 	}
 }
+
+func BenchmarkKubeconfigRenewAndUndo(b *testing.B) {
+	for _, algorithm := range []string{"RSA-2048", "ECDSA-P256"} {
+		node, user := fixtures.NewControlPlane(b, algorithm), blackbox.NewUser(b, "")
+		user = user.With("PATH="+blackbox.Tool("")+":"+os.Getenv("PATH"), "dir="+node.Dir)
+		node.Replace("admin.conf", fixtures.DeadURL, node.Own)
+		node.Replace("super-admin.conf", fixtures.DeadURL, node.Own)
+		// kubeadm does not renew the last of the kubeconfigs, the kubelet's.
+		expire := func() { node.Age(-fixtures.Day, slices.Concat(fixtures.Leaves, fixtures.Confs[:4])...) }
+		renew := func() { user.Run(kubeconfigFix, "renew", "--kube-dir", node.Dir, "--no-restart").OK("Done.") }
+		expireAndCopy := func() {
+			expire()
+			script(user, `rm -rf root/etc && mkdir root/etc && cp -a "$dir" root/etc/kubernetes && rm -rf root/etc/kubernetes/kubestead-backups`)
+		}
+		user.WriteFile("root/kubeadm.yaml", fmt.Sprintf(playbookConfig, "127.0.0.1:1", "/etc/kubernetes/pki")+"encryptionAlgorithm: "+algorithm+"\n")
+		compare(b, "Renew a control plane's 11 certificates, without restarts, "+algorithm, 9,
+			contender{name: "kubectl kubeconfig-fix renew", setUp: expire, run: renew},
+			contender{name: "kubeadm certs renew all", setUp: expireAndCopy, run: func() {
+				// It always works on /etc/kubernetes, so it gets a root of its own.
+				output := script(user, `unshare --map-root-user kubeadm certs renew all --rootfs="$HOME/root" --config=/kubeadm.yaml --kubeconfig=none`).Stdout
+				require.Equal(b, 11, strings.Count(output, " renewed\n"), output)
+			}})
+
+		renewed := func() {
+			expireAndCopy()
+			renew()
+		}
+		compare(b, "Take that back, "+algorithm, 5,
+			contender{name: "kubectl kubeconfig-fix undo", setUp: renewed, run: func() { user.Run(kubeconfigFix, "undo", "--kube-dir", node.Dir, "--no-restart").OK("Done.") }},
+			contender{name: "cp -a from a copy", setUp: renewed, run: func() { script(user, `cp -a root/etc/kubernetes/. "$dir"`) }})
+	}
+}

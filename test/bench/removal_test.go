@@ -2,6 +2,7 @@ package bench
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -38,5 +39,22 @@ func BenchmarkRevoke(b *testing.B) {
 		compareRemoval(b, fmt.Sprintf("Revoke an account, namespaces: %d", count), user,
 			func() { user.Run(helmSetup, "grant", "ci", "--deploy-to", teams(count)).OK() },
 			"default", "helm-deployer-ci", helmSetup, "revoke", "ci", "--yes")
+	}
+}
+
+func BenchmarkRemoveTiller(b *testing.B) {
+	manifest := blackbox.ReadFile(b, filepath.Join(blackbox.Root(), "test", "integration", "helmsetup", "testdata", "tiller.yaml"))
+	const byHand = `$kubectl get clusterrolebindings,rolebindings --all-namespaces -o wide | grep tiller
+$kubectl delete -n kube-system deployment/tiller-deploy service/tiller-deploy secret/tiller-secret serviceaccount/tiller clusterrolebinding/tiller-cluster-rule
+$kubectl delete -n default rolebinding/tiller-as-user
+$kubectl patch clusterrolebinding operators --type=json --patch='[{"op": "remove", "path": "/subjects/1"}]'`
+	for _, namespaces := range []int{1, 200} {
+		cluster := lab.Get(b, lab.Nodes(1)...)
+		user := cluster.User(b)
+		user.Run(helmSetup, "grant", "ci", "--deploy-to", teams(namespaces)).OK()
+		install := func() { cluster.Apply(b, manifest) }
+		compare(b, fmt.Sprintf("Remove Tiller, other namespaces with a binding: %d", namespaces), 5,
+			contender{name: "helm-setup remove-tiller", setUp: install, run: func() { user.Run(helmSetup, "remove-tiller", "--yes").OK("7 objects changed") }},
+			contender{name: "kubectl get, delete and patch", setUp: install, run: func() { script(user, byHand) }})
 	}
 }

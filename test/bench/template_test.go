@@ -21,3 +21,14 @@ func BenchmarkTemplate(b *testing.B) {
 			withHelm("helm3"), withHelm("helm4"))
 	}
 }
+
+func BenchmarkCalicoCRDs(b *testing.B) {
+	user := blackbox.NewUser(b, "")
+	const kind = "kind: CustomResourceDefinition"
+	user.WriteFile("chart/templates/crds.yaml", user.Run("kubectl-calico", "crds").OK(kind).Stdout)
+	chart := filepath.Dir(user.WriteFile("chart/Chart.yaml", "{apiVersion: v2, name: crds, version: 1.0.0}"))
+	withHelm := func(helm string) contender {
+		return contender{name: helm + " template, on a chart of the same definitions", run: func() { user.Run(helm, "template", chart).OK(kind) }}
+	}
+	compare(b, "Print Calico's CRDs", 21, contender{name: "calico crds", run: func() { user.Run("kubectl-calico", "crds").OK(kind) }}, withHelm("helm3"), withHelm("helm4"))
+}

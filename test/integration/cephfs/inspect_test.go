@@ -1,7 +1,6 @@
 package cephfs_test
 
 import (
-	"context"
 	"strings"
 	"sync"
 	"testing"
@@ -14,52 +13,12 @@ import (
 
 	"github.com/kubestead/kubestead/pkg/cephfs/probe"
 	"github.com/kubestead/kubestead/pkg/cephfs/status"
-	"github.com/kubestead/kubestead/pkg/kube"
 	fixtures "github.com/kubestead/kubestead/test/fixtures/cephfs"
 	"github.com/kubestead/kubestead/test/lab"
 )
 
-// simulateProvisioner makes and deletes the volumes of the driver's claims, or with a failure reports that on each claim.
 func (s *site) simulateProvisioner(failure string) (stop func()) {
-	ctx, cancel := context.WithCancel(s.t.Context())
-	core, watcher, model := s.Client.CoreV1(), kube.NewWatcher(ctx), s.dynamicVolume("model", "cephfs-csi")
-	claims := kube.Watch(watcher, core.PersistentVolumeClaims(""), kube.Query[*corev1.PersistentVolumeClaim]{})
-	volumes := kube.Watch(watcher, core.PersistentVolumes(), kube.Query[*corev1.PersistentVolume]{})
-	handled := map[string]bool{}
-	var running sync.WaitGroup
-	running.Go(func() {
-		_ = watcher.Until(ctx, func() (bool, error) {
-			for _, claim := range claims.List() {
-				name := "pvc-" + string(claim.UID)
-				if claim.Annotations["volume.kubernetes.io/storage-provisioner"] != driverName || handled[name] {
-					continue
-				}
-				handled[name] = true
-				about := corev1.ObjectReference{Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID}
-				if failure != "" {
-					_ = kube.Create(ctx, core.Events(claim.Namespace).Create, &corev1.Event{
-						ObjectMeta: metav1.ObjectMeta{Name: name}, InvolvedObject: about, Type: corev1.EventTypeWarning, Reason: "ProvisioningFailed", Message: failure,
-					})
-					continue
-				}
-				volume := model.DeepCopy()
-				volume.Name, volume.Spec.ClaimRef, volume.Spec.Capacity = name, &about, claim.Spec.Resources.Requests
-				_ = kube.Create(ctx, core.PersistentVolumes().Create, volume)
-			}
-			for _, volume := range volumes.List() {
-				if volume.Status.Phase == corev1.VolumeReleased && volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete {
-					_ = kube.Delete(ctx, core.PersistentVolumes().Delete, volume)
-				}
-			}
-			return false, nil
-		})
-	})
-	stop = func() {
-		cancel()
-		running.Wait()
-	}
-	s.t.Cleanup(stop)
-	return stop
+	return fixtures.SimulateProvisioner(s.t, s.Client, "cephfs-csi", failure)
 }
 
 func TestCheck(t *testing.T) {

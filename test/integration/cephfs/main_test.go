@@ -192,22 +192,6 @@ func (s *site) requireNoProbes() {
 	}
 }
 
-// dynamicVolume returns a volume as the driver would make it for a class.
-func (s *site) dynamicVolume(name, className string) *corev1.PersistentVolume {
-	class := get(s.t, s.Client.StorageV1().StorageClasses().Get, className)
-	volume := fixtures.NewLegacy("", "").Volume
-	volume.ObjectMeta = metav1.ObjectMeta{Name: name, Annotations: map[string]string{"pv.kubernetes.io/provisioned-by": driverName}}
-	volume.Spec.StorageClassName, volume.Spec.PersistentVolumeReclaimPolicy = className, *class.ReclaimPolicy
-	volume.Spec.PersistentVolumeSource = corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{
-		Driver: driverName, VolumeHandle: name,
-		NodeStageSecretRef: &corev1.SecretReference{Namespace: namespace, Name: class.Parameters["csi.storage.k8s.io/node-stage-secret-name"]},
-		VolumeAttributes: map[string]string{
-			"clusterID": class.Parameters["clusterID"], "fsName": class.Parameters["fsName"], "mounter": class.Parameters["mounter"], "subvolumePath": "/volumes/csi/" + name + "/1",
-		},
-	}}
-	return volume
-}
-
 func (s *site) addVolume(name, class string) {
-	create(s.t, s.Client.CoreV1().PersistentVolumes().Create, s.dynamicVolume(name, class))
+	create(s.t, s.Client.CoreV1().PersistentVolumes().Create, fixtures.DynamicVolume(s.t, s.Client, name, class))
 }
