@@ -23,6 +23,8 @@ type Folder struct {
 var (
 	unsafeInFileName = regexp.MustCompile(`[^a-z0-9.-]+`)
 	renderedFileName = regexp.MustCompile(`^\d-[a-z0-9._-]+\.yaml$`)
+	// temporaryFileName is what a killed run leaves of a file that it had yet to rename.
+	temporaryFileName = regexp.MustCompile(`^\.\d-[a-z0-9._-]+\.yaml\d{4,}$`)
 )
 
 // WriteFolder writes one file for each object, named so that `kubectl apply -f` takes them in a working order.
@@ -47,6 +49,9 @@ func WriteFolder(dir, releaseName string, objects []Object, dryRun bool) (Folder
 	}
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
+		if temporaryFileName.MatchString(entry.Name()) {
+			folder.Removed = append(folder.Removed, path)
+		}
 		if _, current := contents[path]; current || !renderedFileName.MatchString(entry.Name()) {
 			continue
 		}

@@ -1,8 +1,11 @@
 package calicolifecycle
 
 import (
+	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -56,6 +59,30 @@ func TestTemplateWritesOneFileForEachObjectOffline(t *testing.T) {
 
 	user.Run(plugin, "template", "--set", "datastore=etcd").Exits(1, "needs etcd.endpoints")
 	user.Run(plugin, "template", "--pod-cidr", "10.7.0.0").Exits(2, "--pod-cidr takes a range")
+}
+
+func TestAKilledTemplateIsFinishedByARerun(t *testing.T) {
+	user := blackbox.NewUser(t, "")
+	contents := func(dir string) map[string]string {
+		entries, err := os.ReadDir(dir)
+		require.NoError(t, err)
+		files := map[string]string{}
+		for _, entry := range entries {
+			files[entry.Name()] = blackbox.ReadFile(t, filepath.Join(dir, entry.Name()))
+		}
+		return files
+	}
+	whole := t.TempDir()
+	user.Run(plugin, "template", "--output-dir", whole).OK()
+	want := contents(whole)
+	for n := 1; n <= 2*len(want); n++ {
+		dir := t.TempDir()
+		// The killed run has objects that the next one lacks.
+		user.Start(plugin, "template", "--output-dir", dir, "--set", fmt.Sprint("typha.enabled=", n%2 == 0)).KillAfterChanges(n, dir)
+		user.Run(plugin, "template", "--output-dir", dir).OK()
+		require.Equal(t, slices.Sorted(maps.Keys(want)), slices.Sorted(maps.Keys(contents(dir))), "killed after change %d", n)
+		require.Equal(t, want, contents(dir), "killed after change %d", n)
+	}
 }
 
 func TestValuesFilesAsPeopleSaveThem(t *testing.T) {
