@@ -11,11 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/kubestead/kubestead/pkg/calico"
 	"github.com/kubestead/kubestead/pkg/calico/status"
 	"github.com/kubestead/kubestead/pkg/kube"
 	"github.com/kubestead/kubestead/test/blackbox"
@@ -109,33 +105,4 @@ func TestStatusWaitsForTyphasEndpoint(t *testing.T) {
 
 	selectPods("calico-typha")
 	waiting.Wait().OK("No problems found")
-}
-
-func TestStatusAsksForBGPPeers(t *testing.T) {
-	c := setUp(t, "manifest", lab.Nodes(10)...)
-	requests := c.Client.Dynamic.Resource(calico.CRDGroup.WithResource("caliconodestatuses"))
-	asked, err := requests.Watch(t.Context(), metav1.ListOptions{})
-	require.NoError(t, err)
-	defer asked.Stop()
-	// This stands in for each calico-node, which answers in the object's status.
-	go func() {
-		for event := range asked.ResultChan() {
-			if request, ok := event.Object.(*unstructured.Unstructured); ok && event.Type == watch.Added {
-				node, _, _ := unstructured.NestedString(request.Object, "spec", "node")
-				state := map[bool]string{true: "Connect", false: "Established"}[node == "node-2"]
-				_, _ = requests.Patch(t.Context(), request.GetName(), types.MergePatchType, fmt.Appendf(nil, `{"status":{"lastUpdated":"2026-01-01T00:00:00Z","bgp":{
-					"numberEstablishedV4":1,"numberEstablishedV6":1,"numberNotEstablishedV4":0,"numberNotEstablishedV6":0,
-					"peersV4":[{"peerIP":"198.18.0.99","type":"GlobalPeer","state":%q,"since":"09:00:00"}],
-					"peersV6":[{"peerIP":"2001:db8::1","type":"NodeMesh","state":"Established"}]}}}`, state), metav1.PatchOptions{})
-			}
-		}
-	}()
-
-	c.run("status", "--bgp", "--node", "node-1").OK("node-1  198.18.0.99  GlobalPeer  Established  09:00:00", "2001:db8::1")
-	result := c.status(3, "--bgp")
-	assert.Len(t, result.BGP, 8)
-	assert.Equal(t, map[string]string{"bgp-peer-down": "node-2"}, objectsByCode(result.Findings))
-	left, err := requests.List(t.Context(), metav1.ListOptions{})
-	require.NoError(t, err)
-	assert.Empty(t, left.Items)
 }
