@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/tools/cache"
 
 	"github.com/kubestead/kubestead/pkg/cephfs/driver"
 	"github.com/kubestead/kubestead/pkg/cephfs/probe"
@@ -47,6 +48,8 @@ type cluster struct {
 	sources      []*workload.Workload
 	// withFSGroup are those of the sources that set one, by namespace.
 	withFSGroup map[string][]*workload.Workload
+	// wanting are those of the sources whose replicas mount a claim.
+	wanting map[cache.ObjectName][]*workload.Workload
 	// secrets are those that earlier runs made for volumes, by name.
 	secrets map[string]*corev1.Secret
 	// deletable are the CephFS volumes whose policy is not Retain, by path.
@@ -81,7 +84,12 @@ func observe(ctx context.Context, client *kube.Client, options Common) (*cluster
 
 	c.sources = c.workloads.Sources(c.Pods.List())
 	c.withFSGroup, c.secrets, c.deletable = map[string][]*workload.Workload{}, map[string]*corev1.Secret{}, map[string][]*corev1.PersistentVolume{}
+	c.wanting = map[cache.ObjectName][]*workload.Workload{}
 	for _, source := range c.sources {
+		for _, name := range source.WantedClaims() {
+			claim := cache.NewObjectName(source.Namespace, name)
+			c.wanting[claim] = append(c.wanting[claim], source)
+		}
 		if source.Pod.SecurityContext.FSGroup != nil {
 			c.withFSGroup[source.Namespace] = append(c.withFSGroup[source.Namespace], source)
 		}

@@ -59,7 +59,7 @@ type Move struct {
 	To     string `json:"to,omitempty"`
 	Path   string `json:"path,omitempty"`
 	User   string `json:"user,omitempty"`
-	// Pods use the claim, and ScaleDown are their owners.
+	// Pods use the claim, and ScaleDown are the workloads that do, or are about to.
 	Pods      []string         `json:"pods,omitempty"`
 	ScaleDown []workload.Scale `json:"scaleDown,omitempty"`
 	Reason    string           `json:"reason,omitempty"`

@@ -62,7 +62,7 @@ func (p *Plan) vet(m *Move) error {
 	return ownership
 }
 
-// planScaling adds the owners of the claim's pods to those that an interrupted run has scaled down.
+// planScaling adds the workloads that use the claim to those that an interrupted run has scaled down.
 func (p *Plan) planScaling(m *Move) error {
 	pods := p.Users(m.name)
 	for _, pod := range pods {
@@ -71,21 +71,33 @@ func (p *Plan) planScaling(m *Move) error {
 	m.ScaleDown = slices.Clone(m.ScaleDown)
 	for _, pod := range pods {
 		scale, err := p.workloads.OwnerOf(pod).Scale()
-		known := slices.IndexFunc(m.ScaleDown, func(earlier workload.Scale) bool { return earlier.UID == scale.UID })
 		switch {
 		case driver.Finished(pod):
 			return errors.New(inUse(pods))
 		case err != nil:
 			return fmt.Errorf("%s, and %w: stop it by hand", inUse(pods), err)
-		case known < 0 && !p.options.ScaleDown:
+		case !m.addScale(scale, p.options.ScaleDown):
 			return fmt.Errorf("%s: stop them, or pass --scale-down to have %s scaled to 0 and back", inUse(pods), scale)
-		case known < 0:
-			m.ScaleDown = append(m.ScaleDown, scale)
-		case scale.Replicas > 0:
-			m.ScaleDown[known].Replicas = scale.Replicas
+		}
+	}
+	// A workload that has just been scaled up would start its pods in the middle of the move.
+	for _, wanting := range p.wanting[m.name] {
+		if scale, err := wanting.Scale(); err == nil {
+			m.addScale(scale, p.options.ScaleDown)
 		}
 	}
 	return nil
+}
+
+// addScale reports whether the workload is among those to scale down. Only a new one needs consent.
+func (m *Move) addScale(scale workload.Scale, consent bool) bool {
+	known := slices.IndexFunc(m.ScaleDown, func(earlier workload.Scale) bool { return earlier.UID == scale.UID })
+	if known < 0 && consent {
+		m.ScaleDown = append(m.ScaleDown, scale)
+	} else if known >= 0 && scale.Replicas > 0 {
+		m.ScaleDown[known].Replicas = scale.Replicas
+	}
+	return known >= 0 || consent
 }
 
 // rightsFor returns what a move needs in the namespaces of its claim and of its old Secret.

@@ -37,6 +37,7 @@ type Workload struct {
 	Replicas *int32
 
 	claimTemplates []string
+	firstOrdinal   int32
 	// deletesClaims is set for a StatefulSet that deletes its claims when it is scaled down.
 	deletesClaims bool
 }
@@ -112,6 +113,7 @@ func ofStatefulSet(set *appsv1.StatefulSet) *Workload {
 	for _, template := range set.Spec.VolumeClaimTemplates {
 		w.claimTemplates = append(w.claimTemplates, template.Name+"-"+set.Name+"-")
 	}
+	w.firstOrdinal = ptr.Deref(set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start
 	policy := set.Spec.PersistentVolumeClaimRetentionPolicy
 	w.deletesClaims = policy != nil && policy.WhenScaled == appsv1.DeletePersistentVolumeClaimRetentionPolicyType
 	return w
@@ -150,6 +152,22 @@ func (s *Set) Sources(pods []*corev1.Pod) (sources []*Workload) {
 	}
 	slices.SortFunc(sources, func(a, b *Workload) int { return strings.Compare(a.String(), b.String()) })
 	return sources
+}
+
+// WantedClaims returns the claims that the workload's replicas mount, whether or not their pods exist yet.
+func (w *Workload) WantedClaims() (names []string) {
+	replicas := ptr.Deref(w.Replicas, 0)
+	for _, volume := range w.Pod.Volumes {
+		if volume.PersistentVolumeClaim != nil && replicas > 0 {
+			names = append(names, volume.PersistentVolumeClaim.ClaimName)
+		}
+	}
+	for _, prefix := range w.claimTemplates {
+		for replica := range replicas {
+			names = append(names, fmt.Sprint(prefix, w.firstOrdinal+replica))
+		}
+	}
+	return names
 }
 
 var ordinal = regexp.MustCompile(`\d+$`)

@@ -217,6 +217,43 @@ spec:
 	assert.EqualValues(t, "Delete", get(t, s.Client.AppsV1().StatefulSets("shop").Get, "db").Spec.PersistentVolumeClaimRetentionPolicy.WhenScaled)
 }
 
+func TestMigrateScalesDownWhatIsAboutToUseAClaim(t *testing.T) {
+	s := installedSite(t)
+	for _, name := range []string{"web", "idle", "data-db-0", "data-db-1", "data-db-2"} {
+		fixtures.Create(t, s.Client, fixtures.NewLegacy("shop", name))
+	}
+	// The quota holds the pods back, as a busy controller does.
+	s.Kubectl(t, "-n", "shop", "create", "quota", "lag", "--hard=pods=0")
+	s.Eventually(t, "the quota counts", func() bool { return len(get(t, s.Client.CoreV1().ResourceQuotas("shop").Get, "lag").Status.Used) > 0 })
+	for name, replicas := range map[string]int32{"web": 2, "idle": 0} {
+		create(t, s.Client.AppsV1().Deployments("shop").Create, fixtures.Deployment("shop", name, replicas, fixtures.PodSpec("app", name)))
+	}
+	s.Apply(t, `
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: db, namespace: shop}
+spec:
+  replicas: 1
+  ordinals: {start: 1}
+  selector: {matchLabels: {app: db}}
+  template: {metadata: {labels: {app: db}}, spec: {containers: [{name: db, image: db}]}}
+  volumeClaimTemplates:
+    - metadata: {name: data}
+      spec: {accessModes: [ReadWriteMany], storageClassName: cephfs, resources: {requests: {storage: 1Gi}}}`)
+
+	var result migrate.Result
+	s.run("migrate", "--all", "--yes", "--scale-down", "--skip-preflight", "-o", "json").OK("scaling from 2 to 0").JSON(&result)
+	scaled := map[string]string{}
+	for _, move := range result.Moves {
+		for _, scale := range move.ScaleDown {
+			scaled[move.Claim] += scale.String()
+		}
+	}
+	assert.Equal(t, map[string]string{"shop/web": "Deployment shop/web", "shop/data-db-1": "StatefulSet shop/db"}, scaled)
+	assert.EqualValues(t, 2, s.replicas("shop", "web"))
+	assert.NotContains(t, s.run("migrate", "--all", "--yes", "--rollback").OK("5 claims rolled back").Stderr, "scaling")
+}
+
 func TestMigrateUnderAQuota(t *testing.T) {
 	s := installedSite(t)
 	full, overdrawn := fixtures.NewLegacy("full", "data"), fixtures.NewLegacy("overdrawn", "data")
