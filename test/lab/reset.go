@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -76,6 +77,9 @@ func (l *Lab) Reset(ctx context.Context) error {
 		if err != nil || len(added) == 0 {
 			return err
 		}
+		if err := l.removeDaemonSets(ctx, added); err != nil {
+			return err
+		}
 		// Owners go before what their controllers would make again, and a namespace's end comes last.
 		stages := make([][]stored, 3)
 		for _, object := range added {
@@ -94,6 +98,35 @@ func (l *Lab) Reset(ctx context.Context) error {
 			}
 		}
 	}
+}
+
+// removeDaemonSets returns once their controller knows that they are gone. If it saw a pod or a revision go first,
+// it could be left waiting for the replacement, and would ignore the next DaemonSet of that name for five minutes.
+func (l *Lab) removeDaemonSets(ctx context.Context, added []stored) error {
+	sets := slices.DeleteFunc(slices.Clone(added), func(object stored) bool { return object.resource.Resource != "daemonsets" })
+	if len(sets) == 0 {
+		return nil
+	}
+	if err := kube.Each(ctx, sets, func(ctx context.Context, set stored) error { return ignoreGone(l.forceDelete(ctx, set)) }); err != nil {
+		return err
+	}
+	// The controller learns of changes in order, so it answers a newer DaemonSet, which fits no node, only after them.
+	labels := map[string]string{"lab.kubestead.io/marker": "true"}
+	client := l.Client.AppsV1().DaemonSets(metav1.NamespaceDefault)
+	marker, err := client.Create(ctx, &appsv1.DaemonSet{
+		ObjectMeta: metav1.ObjectMeta{GenerateName: "marker-"},
+		Spec: appsv1.DaemonSetSpec{Selector: &metav1.LabelSelector{MatchLabels: labels}, Template: corev1.PodTemplateSpec{
+			ObjectMeta: metav1.ObjectMeta{Labels: labels},
+			Spec:       corev1.PodSpec{NodeSelector: labels, Containers: []corev1.Container{{Name: "none", Image: "none"}}},
+		}},
+	}, metav1.CreateOptions{})
+	if err != nil {
+		return err
+	}
+	if _, err := kube.Await(ctx, client, marker.Name, func(set *appsv1.DaemonSet) (bool, error) { return set != nil && set.Status.ObservedGeneration > 0, nil }); err != nil {
+		return err
+	}
+	return kube.Delete(ctx, client.Delete, marker)
 }
 
 func (l *Lab) forceDelete(ctx context.Context, object stored) error {
