@@ -3,10 +3,13 @@ package calicolifecycle
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubestead/kubestead/pkg/kube"
 	"github.com/kubestead/kubestead/test/lab"
@@ -35,6 +38,11 @@ func TestTyphaIsAwaitedUntilItsServiceHasAnEndpoint(t *testing.T) {
 			}
 			// The quota holds back the controller that follows the pods, as a busy one lags.
 			s.Kubectl(t, "-n", namespace, "create", "quota", "lag", "--hard=count/endpointslices.discovery.k8s.io=0")
+			s.Eventually(t, "the quota is in force", func() bool {
+				trial := &discoveryv1.EndpointSlice{ObjectMeta: metav1.ObjectMeta{Name: "trial"}, AddressType: discoveryv1.AddressTypeIPv4}
+				_, err := s.Client.DiscoveryV1().EndpointSlices(namespace).Create(t.Context(), trial, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+				return err != nil && strings.Contains(err.Error(), "exceeded quota")
+			})
 			process := s.start(command, "--yes", "--set", "typha.enabled=true")()
 			process.AwaitStderr("Service kube-system/calico-typha: waiting for a ready endpoint")
 			s.Kubectl(t, "-n", namespace, "delete", "quota", "lag")
