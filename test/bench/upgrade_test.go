@@ -14,7 +14,7 @@ func BenchmarkUpgrade(b *testing.B) {
 	for _, nodes := range []int{3, 100} {
 		for _, c := range []struct {
 			name, namespace, daemonSet, change string
-			install                           func(blackbox.User)
+			install                            func(blackbox.User)
 		}{
 			{"calico", "kube-system", "calico-node", "--set=mtu=1400", func(user blackbox.User) { user.Run("kubectl-calico", "install").OK() }},
 			{"cephfs", "ceph-csi", "cephfs-node", "--set=logLevel=1", installCephFS},
