@@ -18,7 +18,6 @@ import (
 	"github.com/kubestead/kubestead/pkg/report"
 	"github.com/kubestead/kubestead/test/blackbox"
 	"github.com/kubestead/kubestead/test/lab"
-	"github.com/kubestead/kubestead/test/lab/proxy"
 )
 
 var probes = metav1.ListOptions{LabelSelector: probe.PurposeLabel}
@@ -155,12 +154,15 @@ func TestCheckCleansUpHoweverItEnds(t *testing.T) {
 
 	c.simulateNetwork(nil)
 	for _, args := range [][]string{{"check"}, {"check", "--probe-namespace", "strict"}} {
-		proxy.KillAfterEachWrite(t, 10, func(int) proxy.Round {
-			return proxy.Round{Proxy: c.proxy, Start: func() *blackbox.Process { return c.start(args...) }, Check: func() {
-				c.requireNoProbes()
-				c.requireNoLease()
-			}}
-		})
+		for n := 1; ; n++ {
+			if _, killed := c.proxy.KillAfterWrite(n, func() *blackbox.Process { return c.start(args...) }); !killed {
+				require.Greater(t, n, 10)
+				break
+			}
+			c.run(args...).OK("pod-to-pod      4 passed")
+			c.requireNoProbes()
+			c.requireNoLease()
+		}
 	}
 }
 
