@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/tools/cache"
 
 	"github.com/kubestead/kubestead/pkg/cephfs/driver"
 	"github.com/kubestead/kubestead/pkg/cephfs/probe"
@@ -46,10 +45,8 @@ type cluster struct {
 	nodes        *driver.Nodes
 	workloads    *workload.Set
 	sources      []*workload.Workload
-	// withFSGroup are those of the sources that set one, by namespace.
-	withFSGroup map[string][]*workload.Workload
-	// wanting are those of the sources whose replicas mount a claim.
-	wanting map[cache.ObjectName][]*workload.Workload
+	// sourcesIn holds the sources by namespace.
+	sourcesIn map[string][]*workload.Workload
 	// secrets are those that earlier runs made for volumes, by name.
 	secrets map[string]*corev1.Secret
 	// deletable are the CephFS volumes whose policy is not Retain, by path.
@@ -83,16 +80,9 @@ func observe(ctx context.Context, client *kube.Client, options Common) (*cluster
 	}
 
 	c.sources = c.workloads.Sources(c.Pods.List())
-	c.withFSGroup, c.secrets, c.deletable = map[string][]*workload.Workload{}, map[string]*corev1.Secret{}, map[string][]*corev1.PersistentVolume{}
-	c.wanting = map[cache.ObjectName][]*workload.Workload{}
+	c.sourcesIn, c.secrets, c.deletable = map[string][]*workload.Workload{}, map[string]*corev1.Secret{}, map[string][]*corev1.PersistentVolume{}
 	for _, source := range c.sources {
-		for _, name := range source.WantedClaims() {
-			claim := cache.NewObjectName(source.Namespace, name)
-			c.wanting[claim] = append(c.wanting[claim], source)
-		}
-		if source.Pod.SecurityContext.FSGroup != nil {
-			c.withFSGroup[source.Namespace] = append(c.withFSGroup[source.Namespace], source)
-		}
+		c.sourcesIn[source.Namespace] = append(c.sourcesIn[source.Namespace], source)
 	}
 	for _, secret := range secrets {
 		c.secrets[secret.Name] = secret

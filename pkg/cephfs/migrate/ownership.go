@@ -14,7 +14,7 @@ func (c *cluster) guardOwnership(claim cache.ObjectName, readOnly bool) error {
 	if c.AllowOwnershipChange || readOnly || !c.driver.AppliesFSGroup {
 		return nil
 	}
-	candidates := slices.Clone(c.withFSGroup[claim.Namespace])
+	candidates := slices.Clone(c.sourcesIn[claim.Namespace])
 	// Admission can give a pod an fsGroup that its template lacks.
 	for _, pod := range c.Users(claim) {
 		owner := *c.workloads.OwnerOf(pod)

@@ -81,8 +81,11 @@ func (p *Plan) planScaling(m *Move) error {
 		}
 	}
 	// A workload that has just been scaled up would start its pods in the middle of the move.
-	for _, wanting := range p.wanting[m.name] {
-		if scale, err := wanting.Scale(); err == nil {
+	for _, source := range p.sourcesIn[m.name.Namespace] {
+		if !source.Wants(m.name.Name) {
+			continue
+		}
+		if scale, err := source.Scale(); err == nil {
 			m.addScale(scale, p.options.ScaleDown)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -154,20 +155,15 @@ func (s *Set) Sources(pods []*corev1.Pod) (sources []*Workload) {
 	return sources
 }
 
-// WantedClaims returns the claims that the workload's replicas mount, whether or not their pods exist yet.
-func (w *Workload) WantedClaims() (names []string) {
-	replicas := ptr.Deref(w.Replicas, 0)
-	for _, volume := range w.Pod.Volumes {
-		if volume.PersistentVolumeClaim != nil && replicas > 0 {
-			names = append(names, volume.PersistentVolumeClaim.ClaimName)
-		}
-	}
-	for _, prefix := range w.claimTemplates {
-		for replica := range replicas {
-			names = append(names, fmt.Sprint(prefix, w.firstOrdinal+replica))
-		}
-	}
-	return names
+// Wants reports whether one of the workload's replicas mounts a claim of its namespace, even if its pod does not exist yet.
+func (w *Workload) Wants(claim string) bool {
+	replicas, first := int(ptr.Deref(w.Replicas, 0)), int(w.firstOrdinal)
+	return replicas > 0 && slices.ContainsFunc(w.Pod.Volumes, func(volume corev1.Volume) bool {
+		return volume.PersistentVolumeClaim != nil && volume.PersistentVolumeClaim.ClaimName == claim
+	}) || slices.ContainsFunc(w.claimTemplates, func(prefix string) bool {
+		number, _ := strconv.Atoi(strings.TrimPrefix(claim, prefix))
+		return claim == prefix+strconv.Itoa(number) && number >= first && number-first < replicas
+	})
 }
 
 var ordinal = regexp.MustCompile(`\d+$`)
